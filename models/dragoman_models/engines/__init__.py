@@ -1,0 +1,63 @@
+"""What runs a model. Engines see pieces, never text, and are called from several threads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dragoman_models.hardware import Hardware
+from dragoman_models.manifest import ENGINE_FOLDER, Manifest
+
+Pieces = Sequence[str]
+
+
+class Prompt(NamedTuple):
+    source: Pieces
+    """All that the encoder reads, tags and end mark included. Empty for a language model."""
+    prefix: Pieces = ()
+    """What the decoder is made to start with. It is neither returned nor scored."""
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    beam_size: int = 1
+    n_best: int = 1
+    length_penalty: float = 1.0
+    """Finished hypotheses rank by log-probability / length ** length_penalty."""
+    no_repeat_ngram: int = 0
+    sample_above_entropy: float | None = None
+    """Draws `n_best` samples instead of searching. A step whose entropy (nats) is below this
+    takes the likeliest piece, so 0 is plain sampling."""
+    attention: bool = False
+
+
+class Hypothesis(NamedTuple):
+    pieces: Pieces
+    """Without prefix and end mark."""
+    log_probability: float
+    """Summed over the pieces and the end mark."""
+    finished: bool
+    """False if decoding ran into the length limit."""
+    attention: NDArray[np.float32] | None = None
+    """[pieces, source pieces], if it was asked for and the engine has it."""
+
+
+class Engine(Protocol):
+    def generate(
+        self, prompts: Sequence[Prompt], search: Search, max_pieces: int
+    ) -> list[list[Hypothesis]]:
+        """The n-best list of each prompt, best first, decoded as one batch."""
+
+    def score(self, prompts: Sequence[Prompt], targets: Sequence[Pieces]) -> list[float]:
+        """log p(target and end mark | prompt) for each pair, as one batch."""
+
+
+def load_engine(folder: Path, manifest: Manifest, hardware: Hardware) -> Engine:
+    # Imported by name, so that serving CTranslate2 engines never loads torch.
+    module = import_module(f"{__name__}.{manifest.engine}")
+    engine: Engine = module.load(folder / ENGINE_FOLDER, manifest, hardware)
+    return engine

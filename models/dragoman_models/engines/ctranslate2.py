@@ -1,0 +1,131 @@
+"""The production engine, on CPU and GPU."""
+
+import json
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+import ctranslate2
+import numpy as np
+
+from dragoman_models.engines import Engine, Hypothesis, Pieces, Prompt, Search
+from dragoman_models.errors import InvalidInput
+from dragoman_models.hardware import Hardware
+from dragoman_models.manifest import Manifest
+
+# Fastest first. Activations in float16 come before bfloat16 only for their better precision.
+_INT8_TYPES = ("int8_float16", "int8_bfloat16", "int8_float32", "float16", "bfloat16")
+_PREFERRED_TYPES = {
+    "int8": _INT8_TYPES,
+    "int8_float16": _INT8_TYPES,
+    "float16": ("float16", "bfloat16"),
+    "bfloat16": ("bfloat16",),
+    "float32": (),
+}
+
+
+def compute_type(manifest: Manifest, supported: Collection[str]) -> str:
+    """The fastest type that the device has and the model's activations fit in."""
+    for name in _PREFERRED_TYPES[manifest.precision]:
+        overflows = "float16" in name.split("_") and not manifest.float16_safe
+        if name in supported and not overflows:
+            return name
+    return "float32"
+
+
+def load(folder: Path, manifest: Manifest, hardware: Hardware) -> Engine:
+    is_translation = manifest.kind == "translation"
+    runtime = (ctranslate2.Translator if is_translation else ctranslate2.Generator)(
+        str(folder),
+        device=hardware.device,
+        compute_type=compute_type(
+            manifest, ctranslate2.get_supported_compute_types(hardware.device)
+        ),
+        # Short requests run beside long ones, on workers of their own. All share the weights.
+        inter_threads=2 * hardware.workers,
+        intra_threads=1,
+    )
+    config_file = folder / "config.json"  # Early Argos engines have none.
+    config = json.loads(config_file.read_bytes()) if config_file.exists() else {}
+    start, end = config.get("bos_token", "<s>"), config.get("eos_token", "</s>")
+    return TranslationEngine(runtime, end) if is_translation else LanguageEngine(runtime, start, end)
+
+
+class TranslationEngine:
+    def __init__(self, translator: Any, end: str) -> None:
+        self._translator = translator
+        self._end = end
+
+    def generate(
+        self, prompts: Sequence[Prompt], search: Search, max_pieces: int
+    ) -> list[list[Hypothesis]]:
+        if search.sample_above_entropy:
+            raise InvalidInput("Controllable sampling needs a model on the PyTorch engine.")
+        sampling = search.sample_above_entropy is not None
+        prefixes = [list(prompt.prefix) for prompt in prompts]
+        results = self._translator.translate_batch(
+            [list(prompt.source) for prompt in prompts],
+            prefixes if any(prefixes) else None,
+            beam_size=1 if sampling else search.beam_size,
+            sampling_topk=0 if sampling else 1,
+            num_hypotheses=search.n_best,
+            length_penalty=search.length_penalty,
+            no_repeat_ngram_size=search.no_repeat_ngram,
+            max_input_length=0,
+            max_decoding_length=max_pieces,
+            return_scores=True,
+            return_end_token=True,
+            return_attention=search.attention,
+        )
+        return [
+            [self._hypothesis(result, rank, prompt, search) for rank in range(len(result.scores))]
+            for result, prompt in zip(results, prompts, strict=True)
+        ]
+
+    def _hypothesis(self, result: Any, rank: int, prompt: Prompt, search: Search) -> Hypothesis:
+        pieces = result.hypotheses[rank]
+        finished = pieces[-1:] == [self._end]
+        kept = slice(len(prompt.prefix), len(pieces) - finished)
+        return Hypothesis(
+            pieces[kept],
+            # CTranslate2 has divided by the length, with prefix and end mark counted.
+            result.scores[rank] * len(pieces) ** search.length_penalty,
+            finished,
+            np.array(result.attention[rank][kept], np.float32) if search.attention else None,
+        )
+
+    def score(self, prompts: Sequence[Prompt], targets: Sequence[Pieces]) -> list[float]:
+        results = self._translator.score_batch(
+            [list(prompt.source) for prompt in prompts],
+            [[*prompt.prefix, *target] for prompt, target in zip(prompts, targets, strict=True)],
+            max_input_length=0,
+        )
+        return [
+            sum(result.log_probs[len(prompt.prefix) :])
+            for result, prompt in zip(results, prompts, strict=True)
+        ]
+
+
+class LanguageEngine:
+    def __init__(self, generator: Any, start: str, end: str) -> None:
+        self._generator = generator
+        self._start = start
+        self._end = end
+
+    def generate(
+        self, prompts: Sequence[Prompt], search: Search, max_pieces: int
+    ) -> list[list[Hypothesis]]:
+        raise InvalidInput("A language model scores translations, but cannot make them.")
+
+    def score(self, prompts: Sequence[Prompt], targets: Sequence[Pieces]) -> list[float]:
+        results = self._generator.score_batch(
+            [
+                [self._start, *prompt.prefix, *target, self._end]
+                for prompt, target in zip(prompts, targets, strict=True)
+            ],
+            max_input_length=0,
+        )
+        return [
+            sum(result.log_probs[len(prompt.prefix) :])
+            for result, prompt in zip(results, prompts, strict=True)
+        ]

@@ -1,0 +1,1 @@
+"""Takes text apart for a model, and puts its translation together again."""

@@ -1,0 +1,1 @@
+"""Makes models: corpus, trainer, evaluation and recipes."""
