@@ -1,0 +1,1 @@
+"""The training commands. Each module has an `app`, which is loaded when it is called."""

@@ -1,0 +1,1 @@
+"""From raw text to token shards: reading, cleaning, selection and the vocabulary."""
