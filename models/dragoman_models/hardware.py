@@ -42,6 +42,11 @@ class Hardware:
     workers: int = field(default_factory=usable_cores)
     """How many batches can run at full speed side by side, each on one thread."""
 
+    @property
+    def batch_pieces(self) -> int:
+        """The size of a batch, padding and beams counted, past which it gains no more speed."""
+        return 32_768 if self.device == "cuda" else 2048
+
     @classmethod
     def detect(cls, device: DeviceChoice = "auto", workers: int | None = None) -> "Hardware":
         import ctranslate2

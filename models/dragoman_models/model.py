@@ -45,6 +45,12 @@ class Model:
         opening = manifest.sources[direction.source] + tags.request
         return Prompt([*opening, *pieces, *manifest.source_end], tags.prefix)
 
+    def text_within(self, prompt: Prompt, direction: Direction) -> slice:
+        """Where the text's own pieces are in the prompt's source."""
+        manifest = self.manifest
+        opening = manifest.sources[direction.source] + manifest.targets[direction.target].request
+        return slice(len(opening), len(prompt.source) - len(manifest.source_end))
+
     def generate(self, prompts: Sequence[Prompt], search: Search) -> list[list[Hypothesis]]:
         # A model that loops holds up its whole batch, so stop where no translation would reach.
         plausible = 3 * max(len(prompt.source) for prompt in prompts) + 16
@@ -52,3 +58,13 @@ class Model:
 
     def score(self, pairs: Sequence[tuple[Prompt, Pieces]]) -> list[float]:
         return self.engine.score([prompt for prompt, _ in pairs], [target for _, target in pairs])
+
+
+def generation_cost(prompt: Prompt, search: Search) -> int:
+    """In pieces, to be set against `Hardware.batch_pieces`."""
+    return len(prompt.source) * max(search.beam_size, search.n_best)
+
+
+def scoring_cost(pair: tuple[Prompt, Pieces]) -> int:
+    # Scoring holds a whole vocabulary's logits for every piece at once, so it counts fourfold.
+    return 4 * max(len(pair[0].source), len(pair[1]) + 1)

@@ -97,9 +97,7 @@ class RouteStore:
     def checked(self, route: Route) -> Route:
         """The route with its models' versions pinned, if each can do what is asked of it."""
         if route.via:
-            for leg in Direction(route.source, route.via), Direction(route.via, route.target):
-                if self.get(leg).via:
-                    raise InvalidInput(f"{leg} is itself a pivot. Give it a model of its own.")
+            self.legs(route)
             return route
         pinned = {
             "forward": tuple(self._translator(name, route.direction) for name in route.forward),
@@ -108,6 +106,22 @@ class RouteStore:
             and self._language_model(route.language_model, route.target),
         }
         return route.model_copy(update=pinned)
+
+    def legs(self, route: Route) -> tuple[Route, ...]:
+        """The direct routes that text passes through."""
+        if not route.via:
+            return (route,)
+        legs = (
+            self.get(Direction(route.source, route.via)),
+            self.get(Direction(route.via, route.target)),
+        )
+        for leg in legs:
+            if leg.via:
+                raise InvalidInput(
+                    f"{route.direction} cannot go through {leg.direction}, which is itself a "
+                    "pivot. Give one of them a model of its own."
+                )
+        return legs
 
     def _translator(self, reference: str, direction: Direction) -> str:
         manifest = self.models.get(reference)

@@ -14,12 +14,11 @@ def encoding_of(data: bytes, name: str) -> str:
     encoding = chardet.detect(
         data,
         max_bytes=max(len(data), 1),
-        include_encodings=_UNICODE + _LEGACY + _EAST_ASIAN,
-        prefer_superset=True,
+        include_encodings=("ascii", *_UNICODE, *_LEGACY, *_EAST_ASIAN),
     )["encoding"]
     if encoding is None:
         raise InvalidInput(f"{name} is not a text file. Save it as UTF-8 text.")
-    return encoding
+    return "utf-8" if encoding == "ascii" else encoding
 
 
 def decode(data: bytes, name: str) -> str:

@@ -29,6 +29,8 @@ class Search:
     length_penalty: float = 1.0
     """Finished hypotheses rank by log-probability / length ** length_penalty."""
     no_repeat_ngram: int = 0
+    ban_unknown: bool = False
+    """Never write the piece that stands for an unknown character."""
     sample_above_entropy: float | None = None
     """Draws `n_best` samples instead of searching. A step whose entropy (nats) is below this
     takes the likeliest piece, so 0 is plain sampling."""

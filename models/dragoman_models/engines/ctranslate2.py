@@ -48,7 +48,9 @@ def load(folder: Path, manifest: Manifest, hardware: Hardware) -> Engine:
     config_file = folder / "config.json"  # Early Argos engines have none.
     config = json.loads(config_file.read_bytes()) if config_file.exists() else {}
     start, end = config.get("bos_token", "<s>"), config.get("eos_token", "</s>")
-    return TranslationEngine(runtime, end) if is_translation else LanguageEngine(runtime, start, end)
+    return (
+        TranslationEngine(runtime, end) if is_translation else LanguageEngine(runtime, start, end)
+    )
 
 
 class TranslationEngine:
@@ -71,6 +73,7 @@ class TranslationEngine:
             num_hypotheses=search.n_best,
             length_penalty=search.length_penalty,
             no_repeat_ngram_size=search.no_repeat_ngram,
+            disable_unk=search.ban_unknown,
             max_input_length=0,
             max_decoding_length=max_pieces,
             return_scores=True,

@@ -1,0 +1,96 @@
+"""Decodes whole test sets and corpora, a line at a time and with no queue in between."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from typing import TypeVar
+
+from dragoman_models.decoding import Candidate, Decoder, Effort
+from dragoman_models.engines import Hypothesis, Pieces, Prompt, Search
+from dragoman_models.hardware import Hardware
+from dragoman_models.model import Model, generation_cost, scoring_cost
+from dragoman_models.routes import Quality, Route, RouteStore
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_LINES_AT_ONCE = 256
+
+
+class OfflineRunner:
+    """Runs what it is given at once, in batches of similar length."""
+
+    def __init__(self, hardware: Hardware) -> None:
+        self._budget = hardware.batch_pieces
+        self._pool = ThreadPoolExecutor(hardware.workers)
+
+    async def generate(
+        self, model: Model, prompts: Sequence[Prompt], search: Search
+    ) -> list[list[Hypothesis]]:
+        costs = [generation_cost(prompt, search) for prompt in prompts]
+        return await self._run(partial(model.generate, search=search), prompts, costs)
+
+    async def score(self, model: Model, pairs: Sequence[tuple[Prompt, Pieces]]) -> list[float]:
+        return await self._run(model.score, pairs, [scoring_cost(pair) for pair in pairs])
+
+    async def _run(
+        self, work: Callable[[list[Item]], list[Result]], items: Sequence[Item], costs: list[int]
+    ) -> list[Result]:
+        batches: list[list[int]] = []
+        for index in sorted(range(len(items)), key=costs.__getitem__, reverse=True):
+            if not batches or (len(batches[-1]) + 1) * costs[batches[-1][0]] > self._budget:
+                batches.append([])
+            batches[-1].append(index)
+        start = partial(asyncio.get_running_loop().run_in_executor, self._pool, work)
+        done = await asyncio.gather(*(start([items[i] for i in batch]) for batch in batches))
+        results: dict[int, Result] = {}
+        for batch, found in zip(batches, done, strict=True):
+            results.update(zip(batch, found, strict=True))
+        return [results[index] for index in range(len(items))]
+
+
+def offline_decoder(routes: RouteStore, route: Route, hardware: Hardware) -> Decoder:
+    @cache
+    def load(reference: str) -> Model:
+        manifest = routes.models.get(reference)
+        return Model.load(routes.models.folder(manifest), manifest, hardware)
+
+    return Decoder(routes.checked(route), load, OfflineRunner(hardware))
+
+
+def decode_lines(
+    decode: Callable[[Sequence[str]], Awaitable[list[list[Candidate]]]],
+    lines: Sequence[str],
+    advance: Callable[[int], None] = lambda lines: None,
+) -> list[list[Candidate]]:
+    """Applies a decoder's method to lines of similar length, reporting each step's count."""
+
+    async def run() -> list[list[Candidate]]:
+        order = sorted(range(len(lines)), key=lambda index: len(lines[index]))
+        results: dict[int, list[Candidate]] = {}
+        for start in range(0, len(order), _LINES_AT_ONCE):
+            step = order[start : start + _LINES_AT_ONCE]
+            results.update(zip(step, await decode([lines[i] for i in step]), strict=True))
+            advance(len(step))
+        return [results[index] for index in range(len(lines))]
+
+    return asyncio.run(run())
+
+
+def translate_lines(
+    routes: RouteStore,
+    route: Route,
+    lines: Sequence[str],
+    quality: Quality = "best",
+    hardware: Hardware | None = None,
+    advance: Callable[[int], None] = lambda lines: None,
+) -> list[str]:
+    """The route need not be stored: `Route(source=..., target=..., forward=(name,))` is a model."""
+    translated = list(lines)
+    for leg in routes.legs(route):
+        decoder = offline_decoder(routes, leg, hardware or Hardware.detect())
+        report = advance if leg.target == route.target else lambda lines: None
+        lists = decode_lines(partial(decoder.decode, effort=Effort(quality)), translated, report)
+        translated = [candidates[0].text for candidates in lists]
+    return [text if line.strip() else "" for line, text in zip(lines, translated, strict=True)]

@@ -1,0 +1,4 @@
+from dragoman.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""The `dragoman` command. A subcommand's module is imported only when it is called."""
+
+import sys
+from importlib import import_module
+from typing import Any
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+from dragoman_models.errors import DragomanError, InvalidInput
+
+_COMMANDS = {
+    "serve": ("dragoman.cli.serve", "Run the HTTP service."),
+    "translate": ("dragoman.cli.translate", "Translate text, standard input, files or folders."),
+    "models": ("dragoman.cli.models", "Fetch, import, list and remove models."),
+    "routes": ("dragoman.cli.routes", "Choose and tune the models that serve each direction."),
+    "corpus": ("dragoman_training.cli.corpus", "Clean, select and prepare training text."),
+    "train": ("dragoman_training.cli.train", "Train a model."),
+    "export": ("dragoman_training.cli.export", "Put checkpoints into the store, ready to serve."),
+    "evaluate": ("dragoman_training.cli.evaluate", "Score a route, a model or a file."),
+    "recipe": ("dragoman_training.cli.recipe", "Go from raw text to served routes."),
+}
+
+
+class _LazyCommands(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        """Only a name and a summary, which is all that the list in `--help` needs."""
+        if cmd_name not in _COMMANDS:
+            return None
+        return TyperCommand(cmd_name, help=_COMMANDS[cmd_name][1])
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name, listed, rest = super().resolve_command(ctx, args)
+        if listed is None or name is None:
+            return name, listed, rest
+        subcommand: typer.Typer = import_module(_COMMANDS[name][0]).app
+        subcommand._add_completion = False
+        command = typer.main.get_command(subcommand)
+        command.name = name
+        return name, command, rest
+
+
+app = typer.Typer(
+    cls=_LazyCommands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
+
+
+@app.callback()
+def _root() -> None:
+    """A self-hosted translation service that also makes its own models.
+
+    Example: dragoman translate "Good morning" --to de
+
+    Models, routes and jobs are kept in DRAGOMAN_HOME, by default the user data folder.
+    """
+
+
+def main() -> None:
+    """Exits with 2 for input that cannot be used, and with 1 for any other failure."""
+    try:
+        app(prog_name="dragoman")
+    except (DragomanError, OSError) as error:
+        print(f"dragoman: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InvalidInput) else 1)
