@@ -1,0 +1,1 @@
+"""Search and scoring with PyTorch networks, on vocabulary indices."""

@@ -1,0 +1,1 @@
+"""The one trainer. `config` loads without torch; `run.train` does the work."""
