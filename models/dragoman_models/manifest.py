@@ -9,6 +9,7 @@ from dragoman_models.records import Record
 
 MANIFEST_FILE = "manifest.json"
 ENGINE_FOLDER = "engine"
+NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 
 Precision = Literal["int8", "int8_float16", "float16", "bfloat16", "float32"]
 
@@ -42,7 +43,7 @@ class Manifest(Record):
     """
 
     format_version: Literal[1] = 1
-    name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")
+    name: str = Field(pattern=f"^{NAME}$")
     version: int = 0
     """Given by the store, from 1."""
     kind: Literal["translation", "language"] = "translation"
@@ -66,6 +67,15 @@ class Manifest(Record):
     @property
     def reference(self) -> str:
         return f"{self.name}@{self.version}"
+
+    @property
+    def non_commercial(self) -> bool:
+        return "-nc" in self.licence.lower()
+
+    @property
+    def directions(self) -> list[Direction]:
+        pairs = (Direction(source, target) for source in self.sources for target in self.targets)
+        return list(filter(self.translates, pairs))
 
     def translates(self, direction: Direction) -> bool:
         source, target = direction

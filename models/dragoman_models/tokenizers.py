@@ -1,5 +1,6 @@
 """Text to pieces and back. No text can produce a tag or an end mark."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
@@ -8,6 +9,9 @@ import sentencepiece
 
 from dragoman_models.engines import Pieces
 from dragoman_models.manifest import TokenizerFiles
+
+
+_TAG = re.compile(r"<(?!0x[0-9A-F]{2}>)\W*\w[^<>]*>|>>\w+<<|__[a-z]{2,3}__")
 
 
 class Tokenizer(Protocol):
@@ -19,23 +23,23 @@ class Tokenizer(Protocol):
         """Whether the character is read as itself, and can be written again."""
 
 
+def _spell_out_tags(pieces: list[str]) -> list[str]:
+    """Splits into characters each piece that the engine might take for a tag.
+
+    Tokenizers pass unknown text on as it is spelt, and match symbols such as MADLAD's `<2de>`
+    anywhere, even where only their own normalisation makes one, as it does of `＜2de＞`.
+    """
+    if not _TAG.search("".join(pieces)):
+        return pieces
+    return [part for piece in pieces for part in (piece if _TAG.fullmatch(piece) else [piece])]
+
+
 class SentencePieceTokenizer:
     def __init__(self, path: Path) -> None:
         self._processor = sentencepiece.SentencePieceProcessor(model_file=str(path))
 
     def encode(self, text: str) -> list[str]:
-        pieces: list[str] = self._processor.encode(text, out_type=str)
-        if "<" not in text and "_" not in text:
-            return pieces
-        # SentencePiece passes unknown text on as it is spelt, and matches user-defined symbols
-        # such as MADLAD's `<2de>` anywhere. Either could spell a tag of the engine's vocabulary.
-        return [part for piece in pieces for part in (piece if self._is_tag(piece) else [piece])]
-
-    def _is_tag(self, piece: str) -> bool:
-        index = self._processor.piece_to_id(piece)
-        if self._processor.is_byte(index):
-            return False
-        return piece.startswith(("<", ">>", "__")) and any(map(str.isalnum, piece))
+        return _spell_out_tags(self._processor.encode(text, out_type=str))
 
     def decode(self, pieces: Pieces) -> str:
         text: str = self._processor.decode_pieces(list(pieces))
@@ -59,7 +63,7 @@ class HuggingFaceTokenizer:
         self._tokenizer.no_padding()
 
     def encode(self, text: str) -> list[str]:
-        return list(self._tokenizer.encode(text, add_special_tokens=False).tokens)
+        return _spell_out_tags(self._tokenizer.encode(text, add_special_tokens=False).tokens)
 
     def decode(self, pieces: Pieces) -> str:
         return str(self._tokenizer.decoder.decode(list(pieces))).strip()
