@@ -10,13 +10,13 @@ from pathlib import Path
 import torch
 
 from dragoman_models.checkpoint import END_PIECE, START_PIECE, UNKNOWN_PIECE, Checkpoint
-from dragoman_models.decoding.ensemble import Ensemble, IndexedPrompt
-from dragoman_models.decoding.search import generate
 from dragoman_models.engines import Engine, Hypothesis, Pieces, Prompt, Search
 from dragoman_models.errors import InvalidInput, ModelError
 from dragoman_models.hardware import Hardware
 from dragoman_models.manifest import Manifest
 from dragoman_models.networks import Network
+from dragoman_models.search.ensemble import Ensemble, IndexedPrompt
+from dragoman_models.search.strategies import generate
 
 STORED_TYPES = {"float32": torch.float32, "float16": torch.float16, "bfloat16": torch.bfloat16}
 

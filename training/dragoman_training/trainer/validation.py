@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dragoman_models.decoding.ensemble import Ensemble, IndexedPrompt
-from dragoman_models.decoding.search import generate
 from dragoman_models.engines import Search
 from dragoman_models.networks import Network
+from dragoman_models.search.ensemble import Ensemble, IndexedPrompt
+from dragoman_models.search.strategies import generate
 from dragoman_training.corpus.vocabulary import BEGIN, END
 from dragoman_training.evaluation.metrics import bleu
 from dragoman_training.trainer.batches import even_cuts

@@ -6,9 +6,9 @@ from operator import attrgetter
 
 import torch
 
-from dragoman_models.decoding.beams import Beams, Extensions, Found
-from dragoman_models.decoding.ensemble import Ensemble, IndexedPrompt
 from dragoman_models.engines import Search
+from dragoman_models.search.beams import Beams, Extensions, Found
+from dragoman_models.search.ensemble import Ensemble, IndexedPrompt
 
 
 @torch.inference_mode()

@@ -9,8 +9,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from dragoman_models.decoding.ensemble import Ensemble, IndexedPrompt
 from dragoman_models.engines import Search
+from dragoman_models.search.ensemble import Ensemble, IndexedPrompt
 
 
 class Found(NamedTuple):
