@@ -41,7 +41,8 @@ class PyTorchEngine:
     def __init__(self, networks: Sequence[Network], pieces: Sequence[str]) -> None:
         self._pieces = pieces
         self._indices = {piece: index for index, piece in enumerate(pieces)}
-        self._ensemble = Ensemble(networks, self._indices[START_PIECE], self._indices[END_PIECE])
+        marks = (self._indices[piece] for piece in (START_PIECE, END_PIECE, UNKNOWN_PIECE))
+        self._ensemble = Ensemble(networks, *marks)
         self._translates = networks[0].architecture.kind != "language"
 
     def generate(
@@ -73,5 +74,4 @@ class PyTorchEngine:
         return [IndexedPrompt(*map(self._index, prompt)) for prompt in prompts]
 
     def _index(self, pieces: Pieces) -> list[int]:
-        unknown = self._indices[UNKNOWN_PIECE]
-        return [self._indices.get(piece, unknown) for piece in pieces]
+        return [self._indices.get(piece, self._ensemble.unknown) for piece in pieces]

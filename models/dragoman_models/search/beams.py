@@ -68,6 +68,8 @@ class Beams:
             members = [state.alignment for state in self._states if state.alignment is not None]
             alignment = torch.stack(members).mean(0)[:, None]
             self._alignments = torch.cat([self._alignments, alignment], 1)
+        if self._search.ban_unknown:
+            following[:, self._ensemble.unknown] = -math.inf
         if 0 < self._search.no_repeat_ngram <= position:
             self._forbid_repeats(following, self._search.no_repeat_ngram)
         following = following.unflatten(0, self.scores.shape)

@@ -28,6 +28,7 @@ class Ensemble:
     networks: Sequence[Network]
     start: int
     end: int
+    unknown: int
 
     @property
     def device(self) -> torch.device:

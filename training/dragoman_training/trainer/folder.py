@@ -8,7 +8,6 @@ model/          the result
 """
 
 import os
-import pickle
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +16,7 @@ from typing import Any, Literal
 
 import torch
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, Field, JsonValue, ValidationError
+from pydantic import BaseModel, Field, JsonValue
 
 from dragoman_models.checkpoint import FINAL_FOLDER
 from dragoman_models.errors import Conflict, InvalidInput
@@ -111,7 +110,7 @@ class RunFolder:
         try:
             state = torch.load(self._state, map_location="cpu", weights_only=True)
             return Progress.model_validate(state["progress"]), state
-        except (OSError, RuntimeError, EOFError, pickle.UnpicklingError, ValidationError) as error:
+        except Exception as error:  # Unpickling a damaged file can raise nearly anything.
             raise InvalidInput(
                 f"{self._state} is damaged, or was written by a newer Dragoman. "
                 "Start a new run from one of its checkpoints, with `start_from`."

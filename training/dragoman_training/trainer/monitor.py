@@ -1,9 +1,13 @@
 """What a run shows of itself: TensorBoard curves, and a line for a progress bar."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
+from rich import progress as bars
+from rich.console import Console
 from torch.utils.tensorboard import SummaryWriter
 
 from dragoman_training.trainer.folder import Progress, Validated
@@ -57,3 +61,25 @@ def summary(scores: dict[str, float]) -> str:
     if "bleu" in scores:
         return f"validation BLEU {scores['bleu']:.1f}"
     return f"validation loss {scores['loss']:.3f}"
+
+
+@contextmanager
+def progress_bar() -> Iterator[Report]:
+    """On stderr. Where that is a log file, a line for each hundredth of the run instead."""
+    console = Console(stderr=True)
+    columns = (
+        bars.BarColumn(bar_width=20),
+        bars.TaskProgressColumn(),
+        bars.TimeRemainingColumn(),
+        bars.TextColumn("{task.description}"),
+    )
+    with bars.Progress(*columns, console=console, disable=not console.is_terminal) as bar:
+        task = bar.add_task("starting", total=1)
+
+        def report(done: float, text: str) -> None:
+            percent = math.floor(100 * done)
+            if not console.is_terminal and percent > math.floor(100 * bar.tasks[0].completed):
+                console.print(f"{percent:3d}% {text}", soft_wrap=True)
+            bar.update(task, completed=done, description=text)
+
+        yield report

@@ -14,6 +14,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
+
+# Imported later, as optimisers do, it pins the process group in its default arguments. Gloo's
+# threads then outlive the interpreter, and now and then abort a run that has succeeded.
+import torch.distributed.nn
 from torch import Tensor, distributed
 
 from dragoman_models.errors import DragomanError, InvalidInput, ModelError

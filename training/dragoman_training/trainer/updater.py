@@ -45,9 +45,7 @@ class Updater:
         self._scaler = torch.GradScaler(team.device.type, enabled=self._dtype == torch.float16)
         self._objective: nn.Module = _Objective(task)
         if team.size > 1:
-            self._objective = DistributedDataParallel(
-                self._objective, broadcast_buffers=False, gradient_as_bucket_view=True
-            )
+            self._objective = DistributedDataParallel(self._objective, gradient_as_bucket_view=True)
 
     def update(self, step: int, learning_rate: float) -> tuple[Tensor, int]:
         """This process's part of the step's cross-entropy, and the whole step's target pieces."""

@@ -12,7 +12,7 @@ from dragoman_models.engines import Search
 from dragoman_models.networks import Network
 from dragoman_models.search.ensemble import Ensemble, IndexedPrompt
 from dragoman_models.search.strategies import generate
-from dragoman_training.corpus.vocabulary import BEGIN, END
+from dragoman_training.corpus.vocabulary import BEGIN, END, UNKNOWN
 from dragoman_training.evaluation.metrics import bleu
 from dragoman_training.trainer.batches import even_cuts
 from dragoman_training.trainer.config import TrainingConfig
@@ -33,7 +33,7 @@ def validate(
     network: Network, data: TrainingData, config: TrainingConfig, team: Team
 ) -> dict[str, float]:
     """`loss` in nats for each piece, and `bleu`: the means of `loss/de-fr` and so on."""
-    ensemble = Ensemble([network], BEGIN, END)
+    ensemble = Ensemble([network], BEGIN, END, UNKNOWN)
     outcomes = [
         outcome
         for held_out, lines in list(_batches(data, config))[team.rank :: team.size]
