@@ -13,6 +13,7 @@ from dragoman_models.languages import Direction
 from dragoman_models.model import Model
 from dragoman_models.reranking import Features, Weights, agreements, combine
 from dragoman_models.routes import Quality, Route
+from dragoman_models.unknown_letters import respelt
 
 
 class Runner(Protocol):
@@ -30,6 +31,7 @@ class Effort(NamedTuple):
     candidates: int = 1
     """At least this many are searched for."""
     no_repeat_ngram: int = 0
+    ban_unknown: bool = False
     aligned: bool = False
 
 
@@ -64,10 +66,6 @@ class Decoder:
     model: Callable[[str], Model]
     """Gives a loaded model by its reference."""
     runner: Runner
-
-    def models(self, quality: Quality) -> tuple[str, ...]:
-        """What decoding at this quality needs to have loaded."""
-        return self.route.models if quality == "best" else self.route.forward[:1]
 
     async def decode(self, sentences: Sequence[str], effort: Effort) -> list[list[Candidate]]:
         """Each sentence's candidates, best first."""
@@ -183,7 +181,7 @@ class Decoder:
             n_best=beam,
             length_penalty=decoding.length_penalty,
             no_repeat_ngram=effort.no_repeat_ngram,
-            ban_unknown=True,
+            ban_unknown=effort.ban_unknown,
             attention=effort.aligned,
         )
         prompts = [model.prompt(sentence, self.route.direction) for sentence in sentences]
@@ -194,14 +192,16 @@ class Decoder:
         ]
 
     def _candidate(self, model: Model, source: str, prompt: Prompt, found: Hypothesis) -> Candidate:
-        text = model.target_tokenizer(self.route.target).decode(found.pieces)
+        tokenizer = model.target_tokenizer(self.route.target)
+        pieces = respelt(found.pieces, tokenizer, self.route.target)
+        text = tokenizer.decode(pieces)
         length = len(found.pieces) + 1
         score = found.log_probability / length**self.route.decoding.length_penalty
         candidate = Candidate(text, found.finished, length, found.log_probability, score)
         if found.attention is not None and text:
             own = model.text_within(prompt, self.route.direction)
             candidate.alignment = align(
-                source, prompt.source[own], text, found.pieces, found.attention[:, own]
+                source, prompt.source[own], text, pieces, found.attention[:, own]
             )
         return candidate
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from dragoman_models.languages import language_code
 
-_SAMPLE_CHARACTERS = 2000
+SAMPLE_CHARACTERS = 2000
 
 
 @cache
@@ -18,7 +18,7 @@ def _identifier() -> Any:
 def language_probabilities(text: str) -> dict[str, float]:
     """By language, likeliest first. Scripts are not told apart: Serbian is always `sr`."""
     probabilities: dict[str, float] = {}
-    for label, probability in _identifier().rank(text[:_SAMPLE_CHARACTERS]):
+    for label, probability in _identifier().rank(text[:SAMPLE_CHARACTERS]):
         code = language_code(label).partition("-")[0]
         probabilities[code] = probabilities.get(code, 0.0) + probability
     return probabilities

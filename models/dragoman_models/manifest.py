@@ -23,7 +23,9 @@ class TokenizerFiles(Record):
     normalize_punctuation: bool = False
     """The model was trained on text with Moses' punctuation normalisation."""
     truecasers: dict[str, str] = Field(default_factory=dict)
-    """Moses truecasing models by language, if the model was trained on truecased text."""
+    """Files of each word's usual case by language, if the model was trained on truecased text."""
+    typography: dict[str, dict[str, str]] = Field(default_factory=dict)
+    """By language, how the training text spelt the marks that normalisation makes uniform."""
 
 
 class TargetTags(Record):

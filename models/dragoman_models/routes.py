@@ -78,6 +78,10 @@ class RouteStore:
         routes = (RouteHistory.read(path).route for path in sorted(self.folder.glob("*.json")))
         return {route.direction: route for route in routes}
 
+    def stamp(self) -> int:
+        """Changes whenever a route does."""
+        return self.folder.stat().st_mtime_ns if self.folder.exists() else 0
+
     def get(self, direction: Direction) -> Route:
         if not self._path(direction).exists():
             raise NotFound(f"{direction} has no route. Run `dragoman models pull {direction}`.")

@@ -10,7 +10,6 @@ import sentencepiece
 from dragoman_models.engines import Pieces
 from dragoman_models.manifest import TokenizerFiles
 
-
 _TAG = re.compile(r"<(?!0x[0-9A-F]{2}>)\W*\w[^<>]*>|>>\w+<<|__[a-z]{2,3}__")
 
 
@@ -109,6 +108,9 @@ def load_tokenizer(folder: Path, files: TokenizerFiles, name: str, language: str
     from dragoman_models.preparation import Preparation  # sacremoses is slow to import.
 
     preparation = Preparation(
-        language, files.normalize_punctuation, folder / truecaser if truecaser else None
+        language,
+        files.normalize_punctuation,
+        folder / truecaser if truecaser else None,
+        files.typography.get(language),
     )
     return PreparedTokenizer(tokenizer, preparation.prepare, preparation.restore)

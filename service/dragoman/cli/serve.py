@@ -1,0 +1,53 @@
+"""`dragoman serve`."""
+
+import inspect
+import logging
+from typing import Annotated, Any
+
+import typer
+
+from dragoman.settings import Settings
+
+app = typer.Typer()
+
+
+def serve(**flags: Any) -> None:
+    """Run the HTTP service. With an empty store, it first fetches English, German and French.
+
+    Example: dragoman serve --pairs en-de,de-fr --port 8000
+    """
+    import uvicorn
+
+    from dragoman.cli.startup import ensure_routes
+    from dragoman.http.app import create_app
+    from dragoman.translator import Translator
+
+    settings = Settings.given(**flags)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("dragoman").setLevel(logging.INFO)
+    ensure_routes(settings)
+    with Translator(settings) as translator:
+        # The access log is off because a query string may hold a user's text.
+        uvicorn.run(
+            create_app(translator), host=settings.host, port=settings.port, access_log=False
+        )
+
+
+def _flag(name: str) -> inspect.Parameter:
+    field = Settings.model_fields[name]
+    default = None if field.default_factory else field.default
+    option = typer.Option(
+        help=field.description,
+        envvar=f"DRAGOMAN_{name.upper()}",
+        show_default=False if default is None else str(default),
+    )
+    optional: Any = field.annotation | None  # type: ignore[operator]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[optional, option]
+    )
+
+
+_flags = [_flag(name) for name in Settings.model_fields]
+serve.__signature__ = inspect.Signature(_flags)  # type: ignore[attr-defined]
+serve.__annotations__ = {flag.name: flag.annotation for flag in _flags}
+app.command()(serve)

@@ -1,0 +1,1 @@
+"""HTTP: handlers validate, call the `Translator` and format its answer."""

@@ -1,0 +1,38 @@
+"""What handlers need from a request besides its parameters."""
+
+import asyncio
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+from fastapi import HTTPException, Request
+
+from dragoman.translator import Translator
+
+Result = TypeVar("Result")
+
+_CLIENT_CLOSED_REQUEST = 499  # nginx's status, which only the metrics will see.
+
+
+def translator_of(request: Request) -> Translator:
+    translator: Translator = request.app.state.translator
+    return translator
+
+
+async def while_connected(request: Request, work: Coroutine[Any, Any, Result]) -> Result:
+    """Cancels the work if the caller hangs up. The request's body must have been read."""
+
+    async def cancel_on_disconnect() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        working.cancel()
+
+    working = asyncio.create_task(work)
+    watching = asyncio.create_task(cancel_on_disconnect())
+    try:
+        return await working
+    except asyncio.CancelledError:
+        if watching.done():
+            raise HTTPException(_CLIENT_CLOSED_REQUEST, "The caller has left.") from None
+        raise
+    finally:
+        watching.cancel()

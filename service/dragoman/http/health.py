@@ -1,0 +1,39 @@
+"""What orchestrators and Prometheus ask."""
+
+import asyncio
+from http import HTTPStatus
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from dragoman.http.callers import translator_of
+
+router = APIRouter(tags=["Operation"])
+
+
+@router.get("/healthz")
+async def healthz() -> dict[str, str]:
+    """The process is alive."""
+    return {"status": "ok"}
+
+
+@router.get("/readyz")
+async def readyz(request: Request) -> dict[str, str]:
+    """Every route's first model is loaded and has translated. Otherwise 503, with the reason."""
+    warming: asyncio.Task[None] = request.app.state.warming
+    if not warming.done():
+        reason = "The models are still loading."
+    elif error := warming.exception():
+        reason = str(error)
+    elif not translator_of(request).backend.table.paths:
+        reason = "There are no routes. Run `dragoman models pull en-de`."
+    else:
+        return {"status": "ready"}
+    raise HTTPException(HTTPStatus.SERVICE_UNAVAILABLE, reason)
+
+
+@router.get("/metrics", response_class=Response)
+async def metrics(request: Request) -> Response:
+    """In Prometheus' text format."""
+    registry = translator_of(request).backend.metrics.registry
+    return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)

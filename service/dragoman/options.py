@@ -1,0 +1,68 @@
+"""What a caller may ask for, through any interface."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Self, TypedDict
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+
+from dragoman.documents import TextFormat
+from dragoman_models.errors import InvalidInput
+from dragoman_models.records import describe
+from dragoman_models.routes import Quality
+
+Term = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=500, pattern=r"^[^\r\n]+$"),
+]
+
+MAX_ALTERNATIVES = 15
+MAX_TERMS = 50_000
+MAX_TEXTS = 10_000
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    target: str | None = Field(
+        default=None,
+        max_length=35,
+        description="Such as de, DE, de-DE or deu. A text that starts with a tag such as <2de> "
+        "needs none.",
+    )
+    source: str | None = Field(
+        default=None, max_length=35, description="Detected for each text if missing or auto."
+    )
+    format: TextFormat = "text"
+    quality: Quality = Field(
+        default="balanced",
+        description="fast is greedy, balanced a narrow beam, best the ensemble and reranker.",
+    )
+    alternatives: int = Field(
+        default=0, ge=0, le=MAX_ALTERNATIVES, description="Up to this many runners-up."
+    )
+    glossary: dict[Term, Term] = Field(
+        default_factory=dict, max_length=MAX_TERMS, description="Terms and their translations."
+    )
+    do_not_translate: list[Term] = Field(default_factory=list, max_length=MAX_TERMS)
+
+    @classmethod
+    def given(cls, **values: Any) -> Self:
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            raise InvalidInput(f"{describe(error)}.") from error
+
+    @property
+    def terms(self) -> dict[str, str]:
+        return self.glossary | {term: term for term in self.do_not_translate}
+
+
+class OptionValues(TypedDict, total=False):
+    """`Options` as keyword arguments."""
+
+    source: str | None
+    format: TextFormat
+    quality: Quality
+    alternatives: int
+    glossary: Mapping[str, str]
+    do_not_translate: Sequence[str]

@@ -1,0 +1,160 @@
+"""Segments in, segments out: protect, split, decode, check, decode again, restore."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from dragoman.cache import SentenceCache
+from dragoman.concurrency import gather
+from dragoman.metrics import Metrics
+from dragoman.results import Fault
+from dragoman.text.checks import FAULTS
+from dragoman.text.markup import lift, lower
+from dragoman.text.plan import Plan, Rules
+from dragoman.text.reading import Reading
+from dragoman.text.segments import Segment
+from dragoman.text.stand_ins import MaskedSentence
+from dragoman_models.decoding import Candidate, Decoder, Effort
+
+Advance = Callable[[float], None]
+"""Is told what share of the work has just been done."""
+
+_RETRY_CANDIDATES = 4
+# Two windows in the queue keep the workers busy while the next one is made ready.
+_WINDOWS_IN_FLIGHT = 2
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One segment's sentences, each with its acceptable readings, best first."""
+
+    original: Segment
+    plans: Sequence[Plan] = ()
+    readings: Sequence[Sequence[Reading]] = ()
+
+    def segment(self, rank: int = 0) -> Segment:
+        if not self.plans:
+            return self.original
+        chosen = iter(self._chosen(rank))
+        parts = [plan.translation(islice(chosen, len(plan.sentences))) for plan in self.plans]
+        return lower(self.original, parts)
+
+    def candidates(self, rank: int = 0) -> list[Candidate]:
+        return [reading.candidate for reading in self._chosen(rank)]
+
+    def faults(self) -> list[Fault]:
+        return [
+            Fault(check, FAULTS[check][1], reading.masked.original)
+            for reading in self._chosen(0)
+            for check in reading.faults
+        ]
+
+    def _chosen(self, rank: int) -> list[Reading]:
+        return [ranked[rank if rank < len(ranked) else 0] for ranked in self.readings]
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    legs: Sequence[Decoder]
+    """One, or two for a pivot."""
+    rules: Rules
+    effort: Effort
+    cache: SentenceCache
+    metrics: Metrics
+    window: int
+    """How many sentences are queued together. Long texts take turns by windows."""
+
+    async def translate(
+        self, segments: Sequence[Segment], advance: Advance | None
+    ) -> list[Outcome]:
+        plans = [[Plan(part, self.rules) for part in lift(segment)] for segment in segments]
+        flat = [plan for parts in plans for plan in parts]
+        sentences = [sentence for plan in flat for sentence in plan.sentences]
+        # Asking for attention throughout costs less than running two kinds of batch.
+        effort = self.effort._replace(aligned=any(plan.needs_alignment for plan in flat))
+        readings = await self._read(sentences, effort, advance)
+        await self._mend(readings, effort)
+
+        words = sum(sentence.original.count(" ") + 1 for sentence in sentences)
+        self.metrics.words.labels(self.rules.direction, effort.quality).inc(words)
+        remaining = iter(readings)
+        return [
+            Outcome(segment, parts, list(islice(remaining, sum(len(p.sentences) for p in parts))))
+            for segment, parts in zip(segments, plans, strict=True)
+        ]
+
+    async def _mend(self, readings: list[list[Reading]], effort: Effort) -> None:
+        """Decodes again, with a wider beam and more hidden from the model, what failed a check."""
+        failed: dict[Effort, list[int]] = {}
+        for index, (best, *_) in enumerate(readings):
+            if best.faults:
+                harder = effort._replace(
+                    candidates=max(effort.candidates, _RETRY_CANDIDATES),
+                    no_repeat_ngram=3 if {"repetition", "truncated"} & {*best.faults} else 0,
+                    ban_unknown=True,
+                    aligned=True,
+                )
+                failed.setdefault(harder, []).append(index)
+
+        async def retry(harder: Effort, indices: list[int]) -> None:
+            self.metrics.retries.inc(len(indices))
+            sentences = [self.rules.masked_harder(readings[index][0]) for index in indices]
+            for index, again in zip(indices, await self._read(sentences, harder), strict=True):
+                if again[0].severity < readings[index][0].severity:
+                    readings[index] = again
+                for check in readings[index][0].faults:
+                    self.metrics.failed_checks.labels(check).inc()
+
+        await gather([retry(*group) for group in failed.items()])
+
+    async def _read(
+        self, sentences: Sequence[MaskedSentence], effort: Effort, advance: Advance | None = None
+    ) -> list[list[Reading]]:
+        order = sorted(range(len(sentences)), key=lambda index: -len(sentences[index].text))
+        total = sum(len(sentence.text) for sentence in sentences)
+        readings: list[list[Reading]] = [[] for _ in sentences]
+        in_flight = asyncio.Semaphore(_WINDOWS_IN_FLIGHT)
+
+        async def read(window: list[int]) -> None:
+            texts = [sentences[index].text for index in window]
+            async with in_flight:
+                lists = await self._decode(texts, effort)
+            for index, candidates in zip(window, lists, strict=True):
+                readings[index] = self._acceptable(sentences[index], candidates)
+            if advance:
+                advance(sum(map(len, texts)) / total)
+
+        await gather(
+            [read(order[at : at + self.window]) for at in range(0, len(order), self.window)]
+        )
+        return readings
+
+    def _acceptable(self, sentence: MaskedSentence, candidates: list[Candidate]) -> list[Reading]:
+        """The least faulty candidates in their order, as many as the caller wants."""
+        readings: list[Reading] = []
+        for candidate in candidates:
+            readings.append(Reading(sentence, candidate, self.rules.direction.target))
+            if sum(not reading.faults for reading in readings) == self.effort.candidates:
+                break
+        least = min(reading.severity for reading in readings)
+        return [reading for reading in readings if reading.severity == least]
+
+    async def _decode(self, texts: list[str], effort: Effort) -> list[list[Candidate]]:
+        lists = await self.cache.decode(self.legs[0], texts, effort)
+        for leg in self.legs[1:]:
+            pivots = [candidates[0] for candidates in lists]
+            onward = await self.cache.decode(leg, [pivot.text for pivot in pivots], effort)
+            lists = [
+                [_through(pivot, candidate) for candidate in candidates]
+                for pivot, candidates in zip(pivots, onward, strict=True)
+            ]
+        return lists
+
+
+def _through(pivot: Candidate, candidate: Candidate) -> Candidate:
+    """The second step's candidate, as a translation of the first step's source."""
+    alignment = None
+    if pivot.alignment is not None and candidate.alignment is not None:
+        alignment = candidate.alignment @ pivot.alignment
+    return replace(candidate, finished=candidate.finished and pivot.finished, alignment=alignment)

@@ -1,0 +1,57 @@
+"""Every setting of the service, once. Each is a flag of `serve` and a `DRAGOMAN_*` variable."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from dragoman_models.errors import InvalidInput
+from dragoman_models.hardware import DeviceChoice
+from dragoman_models.languages import Direction
+from dragoman_models.records import describe
+from dragoman_models.store import default_home
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="DRAGOMAN_", env_ignore_empty=True, frozen=True)
+
+    home: Path = Field(default_factory=default_home, description="Models, routes and jobs.")
+    host: str = Field(default="127.0.0.1", description="The address to listen on.")
+    port: int = Field(default=8000, ge=0, le=65535, description="The port to listen on.")
+    pairs: str | None = Field(
+        default=None,
+        description="Serve only these directions, such as en-de,de-fr, and pull any that are "
+        "missing. By default, every stored route is served.",
+    )
+    device: DeviceChoice = Field(default="auto", description="Where the models run.")
+    workers: int | None = Field(
+        default=None,
+        ge=1,
+        description="Batches that run at once. By default, one for each usable core.",
+    )
+    cache_characters: int = Field(
+        default=5_000_000,
+        ge=0,
+        description="Size of the cache of translated sentences. 0 turns it off.",
+    )
+    max_characters: int = Field(
+        default=1_000_000, ge=1, description="The most text that one request may hold."
+    )
+    queue_characters: int = Field(
+        default=50_000,
+        ge=1,
+        description="How much text short requests may have waiting before more get a 429.",
+    )
+
+    @classmethod
+    def given(cls, **values: Any) -> Self:
+        """Settings with these values, and the environment's or the defaults for those left None."""
+        try:
+            return cls(**{name: value for name, value in values.items() if value is not None})
+        except ValidationError as error:
+            raise InvalidInput(f"Bad setting. {describe(error)}.") from error
+
+    @property
+    def directions(self) -> list[Direction]:
+        return [Direction.parse(pair) for pair in self.pairs.split(",")] if self.pairs else []

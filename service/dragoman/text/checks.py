@@ -1,0 +1,101 @@
+"""The ways in which a model's output is known to go wrong."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+import regex
+
+from dragoman.text.numbers import lost_numbers
+from dragoman.text.spans import is_positional
+from dragoman.text.stand_ins import NAME, MaskedSentence, Sighting
+from dragoman_models.alignment import WORD
+
+Check = Literal[
+    "empty",
+    "truncated",
+    "repetition",
+    "untranslated",
+    "length",
+    "garbled",
+    "number",
+    "span",
+    "order",
+]
+
+# Severity, and what the user is told. The last two are mended by restoring, so they weigh least.
+FAULTS: dict[Check, tuple[int, str]] = {
+    "empty": (32, "The model gave nothing, so the sentence is unchanged."),
+    "truncated": (16, "The model did not finish the sentence."),
+    "repetition": (8, "The translation repeats itself."),
+    "untranslated": (8, "The sentence seems not to have been translated."),
+    "length": (4, "The translation is implausibly short or long."),
+    "garbled": (4, "The translation holds symbols that the sentence does not."),
+    "number": (3, "A number is missing or changed."),
+    "span": (2, "The model lost or repeated a protected part. It is there once; check its place."),
+    "order": (1, "Unnumbered placeholders were kept in their order; check the sense."),
+}
+
+_LOOP = regex.compile(r"(?<!\w)(\w.{0,60}?)(?:\W+\1){2}(?!\w)|(\D{1,8}?)\2{5}", regex.IGNORECASE)
+_STUTTER = regex.compile(r"(?<!\w)(\w\w.{0,30}?)\W+\1(?!\w)", regex.IGNORECASE)
+_DEBRIS = regex.compile(r"⁇|\ufffd|</?\w+>|>>\w+<<|__\w+__")
+_DENSE = regex.compile(r"[\p{Han}\p{Hangul}\p{Hiragana}\p{Katakana}]")
+_LOWER_WORD = regex.compile(r"\b\p{Ll}{2,}\b")
+
+
+def faults(
+    masked: MaskedSentence, text: str, finished: bool, sightings: Sequence[Sighting], language: str
+) -> Iterator[Check]:
+    source = masked.text
+    if not any(map(str.isalnum, text)):
+        yield "empty"
+        return
+    if not finished:
+        yield "truncated"
+    if _repeats(source, text):
+        yield "repetition"
+    if _is_copy(source, text):
+        yield "untranslated"
+    if not 0.5 * _length(source) - 8 <= _length(text) <= 2 * _length(source) + 20:
+        yield "length"
+    if any(debris not in source for debris in _DEBRIS.findall(text)):
+        yield "garbled"
+    if missing_numbers(masked, text, language):
+        yield "number"
+    slots = [sighting.slot for sighting in sightings]
+    if None in slots or masked.missing(sightings):
+        yield "span"
+    positional = [slot.start for slot in slots if slot and is_positional(slot.span)]
+    if positional != sorted(positional):
+        yield "order"
+
+
+def missing_numbers(masked: MaskedSentence, text: str, language: str) -> list[str]:
+    """The digits of stand-ins are left to the check on spans."""
+    source = masked.text
+    for slot in reversed(masked.slots):
+        source = f"{source[: slot.start]} ; {source[slot.start + len(slot.stand_in) :]}"
+    has_names = any(slot.is_name for slot in masked.slots)
+    return lost_numbers(source, NAME.sub(";", text) if has_names else text, language)
+
+
+def _repeats(source: str, text: str) -> bool:
+    words = WORD.findall(text.lower())
+    if len(set(words)) == len(words) and max(map(len, words)) < 12:
+        return False
+    # "die die" is good German within a sentence, but not as the translation of one word.
+    pattern = _STUTTER if len(WORD.findall(source)) <= 2 and _STUTTER.search(text) else _LOOP
+    return bool(pattern.search(text)) and not pattern.search(source)
+
+
+def _is_copy(source: str, text: str) -> bool:
+    """Names and short phrases are often the same in both languages; ordinary words are not."""
+    words = _LOWER_WORD.findall(source)
+    if len(words) < 3:
+        return False
+    kept = set(_LOWER_WORD.findall(text))
+    return sum(word in kept for word in words) > 0.8 * len(words)
+
+
+def _length(text: str) -> float:
+    """In letters of an alphabet, of which a Chinese character is worth about three."""
+    return len(text) + (0 if text.isascii() else 1.7 * len(_DENSE.findall(text)))

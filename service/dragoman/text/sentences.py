@@ -1,0 +1,107 @@
+"""Finds the sentences of a text. What lies between them is not the model's to change."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import regex
+import sentencex
+
+from dragoman.text.spans import Span, blanked
+from dragoman_models.alignment import UNSPACED
+
+# Sentence-level models start to drop clauses at about this many pieces.
+MAX_PIECES = 100
+
+_THING, _SYMBOL = "\ue000", "\ue001"
+# A line, or a column of one: tabs and wide gaps set columns apart.
+_LINE = regex.compile(r"(?:[^\t\n\v\f\r\x85\u2028\u2029 ]++| {1,2}+(?! ))++")
+_BULLETS = regex.compile(
+    r"(?:\s*+(?:[-*+•◦‣▪–—>|]++|#{1,6}|\(?(?:\d{1,3}(?:\.\d{1,3})*+|[a-z])[.)]|\[[ xX]\])\s)*+"
+)
+_ORDINAL_DOT = frozenset({"de", "hu", "hr", "sr", "et", "fi", "cs", "sk", "sl", "da", "no", "tr"})
+_TRANSLATABLE = regex.compile(rf"\p{{L}}[\p{{L}}\p{{M}}]|[{UNSPACED}\p{{Hangul}}]")
+_CONJUNCTIONS = """
+    and but because which while although when so or that
+    und aber weil während obwohl sondern oder dass
+    et mais parce lorsque alors donc qui ou
+    y pero porque e ma perché
+    ali jer koji és de mert hogy ja aga sest и али но јер
+"""
+# Where a sentence that is too long may be broken, from the most harmless place to the least.
+_BREAKS = tuple(
+    map(
+        regex.compile,
+        (
+            r"""[.!?…]["”’»]?\s+(?=["“‘«]?\p{Lu})|[。！？]""",
+            r"[;:]\s+|[；：]|\s[–—-]\s+",
+            r",\s+|[，、]",
+            rf"\s+(?=(?:{'|'.join(_CONJUNCTIONS.split())})\s)",
+            r"\s+",
+            rf"[^{_THING}]|{_THING}(?!{_THING})",
+        ),
+    )
+)
+
+
+class Sentence(NamedTuple):
+    start: int
+    end: int
+    continued: bool = False
+    """The sentence was too long, and goes on in the next one."""
+
+
+def find_sentences(
+    text: str, spans: Sequence[Span], language: str, count_pieces: Callable[[str], int]
+) -> Iterator[Sentence]:
+    """The stretches that have words to translate. None starts or ends inside a required span."""
+    outline = blanked(text, spans, _THING, _SYMBOL)
+    language = language.partition("-")[0]
+    for line in _LINE.finditer(outline):
+        if not _TRANSLATABLE.search(line[0]):
+            continue
+        offset = line.start() + _bullet_length(line[0], language)
+        view = outline[offset : line.end()].replace(_SYMBOL, " ")
+        for found in sentencex.get_sentence_boundaries(language, view.replace(_THING, "X")):
+            parts = _short_enough(view, found["start_index"], found["end_index"], count_pieces)
+            for start, end, continued in parts:
+                if _TRANSLATABLE.search(view, start, end):
+                    yield Sentence(offset + start, offset + end, continued)
+
+
+def _bullet_length(line: str, language: str) -> int:
+    bullets = _BULLETS.match(line)
+    if bullets is None or (language in _ORDINAL_DOT and regex.fullmatch(r"\d+\. ", bullets[0])):
+        return 0  # "3. Oktober" is a date, and the model needs to see it.
+    return bullets.end()
+
+
+def _short_enough(
+    view: str, start: int, end: int, count_pieces: Callable[[str], int], continued: bool = False
+) -> Iterator[Sentence]:
+    stretch = view[start:end]
+    start, end = end - len(stretch.lstrip()), start + len(stretch.rstrip())
+    pieces = count_pieces(regex.sub(f"{_THING}+", "X1", stretch) if _THING in stretch else stretch)
+    if pieces <= MAX_PIECES or end - start < 2:
+        yield Sentence(start, max(start, end), continued)
+        return
+    # Aim well under the limit, so that the parts seldom need breaking again.
+    parts = math.ceil(pieces / (0.6 * MAX_PIECES))
+    step = (end - start) / parts
+    cuts = {_break_near(view, start + step * part, step) for part in range(1, parts)}
+    inner = sorted(cut for cut in cuts if start < cut < end)
+    if not inner:
+        yield Sentence(start, end, continued)
+        return
+    for first, last in zip([start, *inner], [*inner, end], strict=True):
+        yield from _short_enough(view, first, last, count_pieces, continued or last < end)
+
+
+def _break_near(view: str, ideal: float, step: float) -> int:
+    first, last = math.floor(ideal - 0.45 * step), math.ceil(ideal + 0.45 * step)
+    for pattern in _BREAKS:
+        # The margin lets look-aheads see past the stretch.
+        places = [m.end() for m in pattern.finditer(view, first, last + 12) if m.end() <= last]
+        if places:
+            return min(places, key=lambda place: abs(place - ideal))
+    return 0
