@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dragoman_models.errors import ModelError
-from dragoman_models.importers.reports import Report, Step
+from dragoman_models.importers.reports import Report, Step, Unusable
 
 # The first format that a repository has is the only one fetched.
 _WEIGHTS = (
@@ -21,10 +21,6 @@ _COMPANIONS = (
     *("README.md", "config.json", "tokenizer.json", "tokenizer_config.json", "vocab.json"),
     *("special_tokens_map.json", "added_tokens.json", "merges.txt", "*.spm", "*.model"),
 )
-
-
-class Refused(ModelError):
-    """The hub answered that it will not serve this model. Asking again would change nothing."""
 
 
 def is_repository(name: str) -> bool:
@@ -75,8 +71,8 @@ def _explain(repository: str, error: BaseException) -> ModelError:
     status = None if cause is None else cause.response.status_code
     # To a caller without a token, the hub reports a missing or gated repository as 401.
     if status in (403, 404) or isinstance(cause, RepositoryNotFoundError):
-        return Refused(
-            f"The hub refused {repository} ({status}). Check the name, or set HF_TOKEN for access."
+        return Unusable(
+            f"The hub refused {repository} ({status}).", "Check the name, or set HF_TOKEN."
         )
     reason = f"HTTP {status}" if status else f"{type(error).__name__}: {error}".splitlines()[0]
     return ModelError(

@@ -15,7 +15,7 @@ from dragoman_models.importers import argos, check, families
 from dragoman_models.importers.engine_files import WEIGHTS, EngineFiles, read_json
 from dragoman_models.importers.families import Convention
 from dragoman_models.importers.options import ImportOptions
-from dragoman_models.importers.reports import Report, Step
+from dragoman_models.importers.reports import Report, Step, Unusable
 from dragoman_models.manifest import ENGINE_FOLDER, NAME, Manifest, TargetTags, TokenizerFiles
 from dragoman_models.model import Model
 
@@ -30,7 +30,9 @@ def build(options: ImportOptions, staged: Path, report: Report) -> Manifest:
             origin, folder = _fetch(options.origin, Path(scratch), report)
             return _Import(options, origin, folder, staged).run(report)
     except check.CheckFailed as finding:
-        raise check.CheckFailed(f"{options.origin} was not stored: {finding}.") from None
+        raise Unusable(
+            f"{options.origin} failed its check: {finding}.", "It was not stored."
+        ) from None
     except DragomanError:
         raise
     except Exception as error:  # Each library has its own errors for files that it cannot read.
@@ -67,7 +69,7 @@ class _Import:
         manifest = self._manifest()
         for direction in self._options.directions:
             if not manifest.translates(direction):
-                raise InvalidInput(f"{self._origin} does not translate {direction}. Leave it out.")
+                raise check.CheckFailed(f"it does not translate {direction}")
         report(Step(f"Checking {self._options.origin}"))
         self._check(manifest)
         return manifest

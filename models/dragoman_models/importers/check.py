@@ -6,7 +6,6 @@ from typing import NamedTuple
 import langcodes
 
 from dragoman_models.engines import Search
-from dragoman_models.errors import ModelError
 from dragoman_models.importers.engine_files import EngineFiles
 from dragoman_models.languages import Direction
 from dragoman_models.manifest import Manifest
@@ -19,7 +18,7 @@ _FLOAT32_TOLERANCE = 0.005
 _ROUNDED_TOLERANCE = 0.2
 
 
-class CheckFailed(ModelError):
+class CheckFailed(Exception):
     """Raised with the finding alone, as a clause: "it writes nothing"."""
 
 

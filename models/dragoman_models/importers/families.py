@@ -105,10 +105,10 @@ def _t5(folder: Path, options: ImportOptions) -> Convention:
 def _opus_mt(folder: Path, tags: Mapping[str, str], options: ImportOptions) -> Convention:
     """Also any model without tags, which has a single target."""
     declared = read_json(folder / "tokenizer_config.json")
-    sources = [pair.source for pair in options.directions]
-    targets = [pair.target for pair in options.directions]
-    sources = sources or known_languages([declared.get("source_lang") or ""])
-    targets = targets or known_languages([declared.get("target_lang") or ""])
+    sources = known_languages([declared.get("source_lang") or ""])
+    sources += (pair.source for pair in options.directions)
+    targets = known_languages([declared.get("target_lang") or ""])
+    targets = targets or [pair.target for pair in options.directions]
     if not sources or not (tags or targets):
         raise InvalidInput(
             f"{options.origin} does not name its languages. Give them, as in `--pairs de-fr`."

@@ -1,7 +1,20 @@
-"""What a pull or an import tells its caller on the way."""
+"""What a pull or an import tells its caller."""
 
 from collections.abc import Callable
 from typing import NamedTuple
+
+from dragoman_models.errors import ModelError
+
+
+class Unusable(ModelError):
+    """The hub refuses the model, or it fails its check. Trying again would change nothing."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(cause, remedy)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return " ".join(self.args)
 
 
 class Step(NamedTuple):
