@@ -10,7 +10,8 @@ SHARD.LANGUAGE.txt        held-out lines as they were given, to score translatio
 
 import hashlib
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -21,7 +22,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from dragoman_models.errors import InvalidInput
+from dragoman_models.errors import Conflict, InvalidInput
 from dragoman_models.languages import Direction
 from dragoman_models.manifest import TokenizerFiles
 from dragoman_models.preparation import Preparation
@@ -74,13 +75,18 @@ class Sequences:
     def __getitem__(self, line: int) -> NDArray[np.int64]:
         return self.tokens[self.offsets[line] : self.offsets[line + 1]].astype(np.int64)
 
+    def take(self, lines: NDArray[np.integer[Any]]) -> "Encoded":
+        lengths = self.lengths[lines]
+        shifts = self.offsets[lines] - (lengths.cumsum() - lengths)
+        places = np.arange(lengths.sum()) + np.repeat(shifts, lengths)
+        return Encoded(self.tokens[places].astype(np.uint32), lengths)
+
     def padded(self, lines: NDArray[np.integer[Any]]) -> NDArray[np.int64]:
         """[lines, longest], padded on the right."""
         lengths = self.lengths[lines]
-        columns = np.arange(lengths.max(initial=0))
-        filled = columns < lengths[:, None]
+        filled = np.arange(lengths.max(initial=0)) < lengths[:, None]
         block = np.full(filled.shape, PAD, dtype=np.int64)
-        block[filled] = self.tokens[(self.offsets[lines][:, None] + columns)[filled]]
+        block[filled] = self.take(lines).tokens
         return block
 
 
@@ -94,6 +100,10 @@ class Encoded(NamedTuple):
     def of(cls, lines: Sequence[Sequence[int]]) -> "Encoded":
         tokens = np.fromiter(chain.from_iterable(lines), dtype=np.uint32)
         return cls(tokens, np.fromiter(map(len, lines), dtype=np.int32))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Encoded"]) -> "Encoded":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def where(self, kept: NDArray[np.bool_]) -> "Encoded":
         return Encoded(self.tokens[np.repeat(kept, self.lengths)], self.lengths[kept])
@@ -120,6 +130,7 @@ class Codec:
                 language,
                 self.files.normalize_punctuation,
                 self.folder / truecaser if truecaser else None,
+                self.files.typography.get(language),
             )
         return self._preparations[language]
 
@@ -169,12 +180,35 @@ class PreparedCorpus:
         content = (self.folder / f"{shard.name}.{language}.txt").read_bytes()
         return content.decode().split("\n")[:-1]
 
+    def held_out(self) -> dict[Shard, dict[str, list[str]]]:
+        """The text of every validation and test shard, by language."""
+        return {
+            shard: {language: self.text(shard, language) for language in shard.languages}
+            for shard in self.shards("validation") + self.shards("test")
+        }
+
 
 def _mapped(path: Path, dtype: str, count: int) -> NDArray[Any]:
     if not path.is_file() or path.stat().st_size != count * np.dtype(dtype).itemsize:
         raise InvalidInput(f"{path} is missing or damaged. Prepare the corpus again.")
     # A plain view, since indexing the memmap subclass is several times slower.
     return np.asarray(np.memmap(path, dtype, mode="r")) if count else np.empty(0, dtype)
+
+
+@contextmanager
+def new_corpus_folder(folder: Path) -> Iterator[None]:
+    """Never writes over anything but the remains of a run that did not finish."""
+    unfinished = folder / ".unfinished"
+    folder.mkdir(parents=True, exist_ok=True)
+    if unfinished.exists():
+        for path in folder.iterdir():
+            if path.suffix in (".tokens", ".offsets", ".lengths"):
+                path.unlink()
+    elif any(folder.iterdir()):
+        raise Conflict(f"{folder} is not empty. Delete it, or choose another folder.")
+    unfinished.touch()
+    yield
+    unfinished.unlink()
 
 
 class CorpusWriter:
@@ -214,8 +248,9 @@ class CorpusWriter:
         return self.add(shard, [batch])
 
     def finish(self) -> PreparedCorpus:
+        filled = tuple(shard for shard in self._shards if shard.lines)
         CorpusDescription(
-            tokenizer=self._codec.files, token_type=self._token_type, shards=tuple(self._shards)
+            tokenizer=self._codec.files, token_type=self._token_type, shards=filled
         ).write(self._folder / DESCRIPTION_FILE)
         return PreparedCorpus(self._folder)
 

@@ -10,7 +10,6 @@ import sentencepiece
 from pydantic import Field
 
 from dragoman_models.errors import InvalidInput
-from dragoman_models.hardware import usable_cores
 from dragoman_models.records import Record
 
 VOCABULARY_FILE = "vocabulary.model"
@@ -69,7 +68,6 @@ class Vocabulary:
                 bos_id=BEGIN,
                 eos_id=END,
                 control_symbols=[BACK_TRANSLATION_TAG, *map(target_tag, sorted(set(languages)))],
-                num_threads=usable_cores(),
                 minloglevel=2,
             )
         except RuntimeError as error:

@@ -1,10 +1,123 @@
-"""Scores that compare the surface of a translation with its reference."""
+"""Metrics as sums over lines, so that one bootstrap serves them all."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
 
-from sacrebleu.metrics import BLEU
+import numpy as np
+import sentencepiece
+from numpy.typing import NDArray
+from sacrebleu.metrics import BLEU, CHRF
+
+from dragoman_models.errors import InvalidInput
+from dragoman_training.corpus.identification import identifier
+
+# The usual tokenizer needs spaces between words.
+_BLEU_TOKENIZERS = {"zh": "zh"} | dict.fromkeys(("ja", "th", "km", "lo", "my", "bo"), "char")
+_FLORES_TOKENIZERS = {
+    "sacrebleu_tokenizer_spm.model": "flores101",
+    "flores200sacrebleuspm": "flores200",
+    "flores200_sacrebleu_tokenizer_spm.model": "flores200",
+}
+_FLORES_PIECES = 256_000
+_OFF_TARGET_ODDS = 3
+
+
+class Metric(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def signature(self) -> str:
+        """All that it takes to get the same score again."""
+
+    def statistics(
+        self, hypotheses: Sequence[str], references: Sequence[str]
+    ) -> NDArray[np.float64]:
+        """[lines, counts]"""
+
+    def score(self, totals: NDArray[np.float64]) -> float:
+        """From 0 to 100, given the statistics' sum over lines."""
+
+
+@dataclass(frozen=True)
+class SacreMetric:
+    name: str
+    scorer: Any
+    segment: Callable[[str], str] = str
+    tokenizer: str | None = None
+    """What `segment` is, for the signature."""
+
+    @property
+    def signature(self) -> str:
+        self.scorer.num_refs = 1
+        signature = str(self.scorer.get_signature())
+        return (
+            signature.replace("tok:none", f"tok:{self.tokenizer}") if self.tokenizer else signature
+        )
+
+    def statistics(
+        self, hypotheses: Sequence[str], references: Sequence[str]
+    ) -> NDArray[np.float64]:
+        counts = self.scorer._extract_corpus_statistics(
+            list(map(self.segment, hypotheses)), [list(map(self.segment, references))]
+        )
+        return np.array(counts, dtype=np.float64)
+
+    def score(self, totals: NDArray[np.float64]) -> float:
+        return float(self.scorer._compute_score_from_stats(totals.tolist()).score)
+
+
+def bleu_metric(language: str) -> SacreMetric:
+    tokenizer = _BLEU_TOKENIZERS.get(language.partition("-")[0], "13a")
+    return SacreMetric("BLEU", BLEU(tokenize=tokenizer, force=True))
 
 
 def bleu(hypotheses: Sequence[str], references: Sequence[str], language: str = "") -> float:
-    """Cased sacreBLEU of detokenised text, from 0 to 100."""
-    return float(BLEU(force=True).corpus_score(hypotheses, [references]).score)
+    """Cased sacreBLEU of detokenised text in `language`, from 0 to 100."""
+    return float(bleu_metric(language).scorer.corpus_score(hypotheses, [references]).score)
+
+
+def chrf_metric() -> SacreMetric:
+    return SacreMetric("chrF", CHRF())
+
+
+def piece_bleu_metric(path: Path) -> SacreMetric:
+    """BLEU over a SentencePiece model's pieces. It is called spBLEU only with FLORES's models."""
+    try:
+        processor = sentencepiece.SentencePieceProcessor(model_file=str(path))
+    except (OSError, RuntimeError) as error:
+        raise InvalidInput(f"{path} is not a SentencePiece model.") from error
+    flores = processor.get_piece_size() == _FLORES_PIECES and _FLORES_TOKENIZERS.get(path.name)
+    checksum = hashlib.sha256(path.read_bytes()).hexdigest()[:8]
+    return SacreMetric(
+        "spBLEU" if flores else "piece BLEU",
+        BLEU(tokenize="none", force=True),
+        lambda line: " ".join(processor.encode(line, out_type=str)),
+        f"{flores or path.name}-{checksum}",
+    )
+
+
+class MeanOverLines:
+    def score(self, totals: NDArray[np.float64]) -> float:
+        return float(100 * totals[0] / totals[1])
+
+    @staticmethod
+    def counted(values: Any) -> NDArray[np.float64]:
+        return np.column_stack([values, np.ones(len(values))])
+
+
+@dataclass(frozen=True)
+class OffTarget(MeanOverLines):
+    """The share of lines that are in another language than they should be."""
+
+    language: str
+    name = "off-target %"
+    signature = f"py3langid|odds:{_OFF_TARGET_ODDS}"
+
+    def statistics(
+        self, hypotheses: Sequence[str], references: Sequence[str]
+    ) -> NDArray[np.float64]:
+        return self.counted(identifier().foreign(hypotheses, [self.language], _OFF_TARGET_ODDS))

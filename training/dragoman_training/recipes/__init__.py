@@ -1,0 +1,1 @@
+"""Recipes: stages that lead from raw text to served routes, and what runs them."""

@@ -1,0 +1,48 @@
+description: German-French and French-German models from Multi30k, in 15 minutes on two cores.
+
+parameters:
+  directions: [de-fr, fr-de]
+  stop: {minutes: 13}
+
+stages:
+  data:
+    download: {dataset: multi30k}
+
+  corpus:
+    prepare:
+      languages: [de, fr]
+      train: ["${data}/train"]
+      validation: ["${data}/val"]
+      test: ["${data}/test2016"]
+      vocabulary: {size: 4000}
+
+  train-${direction}:
+    for: {direction: "${directions}"}
+    train:
+      corpora: ["${corpus}"]
+      directions: ["${direction}"]
+      network: {encoder_layers: 4, decoder_layers: 2, width: 128, feed_forward: 384, heads: 4}
+      batches: {pieces: 1500}
+      optimizer: {learning_rate: 0.003, warmup_steps: 200, schedule: linear}
+      stop: ${stop}
+      validation: {every_steps: 1000, metric: loss, average: 1}
+      save_minutes: 1
+
+  export-${direction}:
+    for: {direction: "${directions}"}
+    export:
+      checkpoints: ["${train-${direction}}"]
+      name: quickstart-${direction}
+      licence: non-commercial, as Multi30k is
+
+  routes:
+    route:
+      directions: ${directions}
+      forward: ${export-*}
+      decoding: {beam_size: 4}
+
+  scores:
+    evaluate:
+      test: ${data}/test2016
+      directions: ${directions}
+      systems: [{name: quickstart, routes: ["${routes}"]}]
