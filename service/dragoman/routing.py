@@ -58,10 +58,11 @@ class RouteTable:
 
     def sources(self, target: str) -> list[str]:
         if target not in self._sources:
+            example = Direction("de" if target == _PIVOT else _PIVOT, target)
             raise InvalidInput(
                 f"No route translates into {target}. The targets are: "
                 f"{', '.join(sorted(self._sources)) or 'none'}. "
-                f"To add it, run `dragoman models pull {'de' if target == 'en' else 'en'}-{target}`."
+                f"To add it, run `dragoman models pull {example}`."
             )
         return self._sources[target]
 

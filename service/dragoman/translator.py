@@ -15,6 +15,7 @@ from dragoman.queues import Traffic
 from dragoman.results import Alternative, Fault, Scores, Translation
 from dragoman.routing import RouteTable, split_target_tag
 from dragoman.settings import Settings
+from dragoman.text.markup import lift
 from dragoman.text.segments import Segment
 from dragoman.text.spans import without_patterns
 from dragoman_models.detection import SAMPLE_CHARACTERS
@@ -210,8 +211,9 @@ async def _direction(
         return Direction(language_code(source), target), None
     # Taken from all through a document, whose title page or menu may be in another language.
     spread = segments[:: len(segments) // 200 + 1]
-    sample = " ".join(segment.text[:SAMPLE_CHARACTERS] for segment in spread)
-    prose = without_patterns(sample[: 2 * SAMPLE_CHARACTERS])
+    sample = "\n".join(segment.text[:SAMPLE_CHARACTERS] for segment in spread)
+    parts = lift(Segment(sample[: 2 * SAMPLE_CHARACTERS]))
+    prose = " ".join(without_patterns(part.text) for part in parts)
     detected, confidence = await asyncio.to_thread(table.detect, prose, target)
     return Direction(detected, target), confidence
 
