@@ -77,7 +77,10 @@ def _network(pieces, spell):
         _leave_unscaled(part.layer_norm)
     query, key_and_value, output = writing.attention.linear
     query.weight, output.weight = 2 * of_position, identity
-    key_and_value.weight = np.vstack([of_position, of_piece])
+    # Past the source's end no position matches, and a weaker pull towards the end mark takes over.
+    end = identity[pieces.index("</s>")]
+    query.bias = 12 * end
+    key_and_value.weight = np.vstack([of_position + np.diag(end), of_piece])
     read_as = {(spell(piece) if len(piece) == 1 else piece): i for i, piece in enumerate(pieces)}
     rows = [identity[read_as[piece]] if piece in read_as else zeros[0] for piece in pieces]
     decoder.projection.weight = np.array(rows)

@@ -75,13 +75,19 @@ _COUNT = regex.compile(
     rf"\# | {_PRINTF} [diu] | \$?\{{+ \s* (?:n|num|number|total|\w*[cC]ount) \s* \}}+",
     regex.VERBOSE,
 )
+_FOOTNOTE = regex.compile(r"\[?\d{1,3}\]?")
+_AFTER_WORD = regex.compile(r"(?<=\p{L}\p{P}{0,2})")
 _POSITIONAL = regex.compile(r"%[^$(%{]*[a-zA-Z@]|\{(?:[:!][^{}]*)?\}")
 
 
 def verbatim_spans(segment: Segment) -> Iterator[Span]:
+    """Verbatim marks, and footnote numbers, which would otherwise join the word before them."""
+    text = segment.text
     for mark in segment.all_marks():
-        if mark.verbatim and mark.end > mark.start:
-            yield _thing(segment.text, mark.start, mark.end)
+        if _FOOTNOTE.fullmatch(text, mark.start, mark.end) and _AFTER_WORD.match(text, mark.start):
+            yield Span(mark.start, mark.end, text[mark.start : mark.end], "symbol")
+        elif mark.verbatim and mark.end > mark.start:
+            yield _thing(text, mark.start, mark.end)
 
 
 def pattern_spans(text: str) -> Iterator[Span]:

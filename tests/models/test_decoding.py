@@ -1,0 +1,101 @@
+import asyncio
+import math
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from dragoman_models.decoding import Effort
+from dragoman_models.hardware import Hardware
+from dragoman_models.offline import offline_decoder, translate_lines
+from dragoman_models.reranking import Weights
+from dragoman_models.routes import Decoding, Route, RouteStore
+from dragoman_models.store import ModelStore
+from dragoman_models.unknown_letters import respelt
+from tests.models.tiny import add_cipher_model, cipher
+
+HARDWARE = Hardware("cpu", 1)
+
+
+@pytest.fixture(scope="module")
+def routes(tmp_path_factory):
+    store = ModelStore(tmp_path_factory.mktemp("home"))
+    add_cipher_model(store)
+    add_cipher_model(store, "copy", spell=str)
+    return RouteStore(store)
+
+
+def decode(routes, sentence, effort, **route):
+    route = Route(source="en", target="de", decoding=Decoding(n_best=3), **route)
+    decoder = offline_decoder(routes, route, HARDWARE)
+    return decoder, asyncio.run(decoder.decode([sentence], effort))[0]
+
+
+def log_probability(decoder, name, source, target):
+    model = decoder.model(name)
+    prompt = model.prompt(source, decoder.route.direction)
+    return model.score([(prompt, model.target_tokenizer("de").encode(target))])[0]
+
+
+def test_an_ensemble_pools_its_lists_and_every_member_scores_every_candidate(routes):
+    decoder, candidates = decode(routes, "good day", Effort("best"), forward=("cipher", "copy"))
+    by_text = {candidate.text: candidate for candidate in candidates}
+    for text in "good day", cipher("good day"):
+        scores = [log_probability(decoder, name, "good day", text) for name in ("cipher", "copy")]
+        assert by_text[text].forward == pytest.approx(np.mean(scores), abs=1e-3)
+
+
+def test_the_score_is_the_noisy_channel_formula(routes):
+    weights = Weights(reverse=0.7, length=0.5, agreement=2)
+    route = {"forward": ("cipher",), "reverse": "cipher", "weights": weights}
+    decoder, candidates = decode(routes, "good day", Effort("best"), **route)
+    assert len(candidates) == 3
+    for one in candidates:
+        assert one.reverse == pytest.approx(
+            log_probability(decoder, "cipher", one.text, "good day"), abs=1e-3
+        )
+        channel = (one.forward + 0.7 * one.reverse) / math.sqrt(one.length)
+        assert one.score == pytest.approx(channel + 2 * one.agreement)
+    assert [one.score for one in candidates] == sorted((c.score for c in candidates), reverse=True)
+
+
+@pytest.mark.parametrize(("reverse", "winner"), [("cipher", cipher("good")), ("copy", "good")])
+def test_the_reverse_model_decides_between_members(routes, reverse, winner):
+    route = {"forward": ("cipher", "copy"), "reverse": reverse, "weights": Weights(reverse=2)}
+    assert decode(routes, "good", Effort("best"), **route)[1][0].text == winner
+
+
+def test_fast_uses_only_the_first_member(routes):
+    _, candidates = decode(routes, "good", Effort("fast"), forward=("copy", "cipher"))
+    assert [candidate.text for candidate in candidates] == ["good"]
+
+
+def test_attention_aligns_words(routes):
+    _, (best, *_) = decode(routes, "we saw it, too", Effort(aligned=True), forward=("cipher",))
+    assert best.alignment.argmax(axis=1).tolist() == [0, 1, 2, 3, 4]
+
+
+def test_lines_keep_their_order_through_a_pivot(routes):
+    routes.set(Route(source="de", target="en", forward=("cipher",)))
+    routes.set(Route(source="en", target="fr", forward=("copy",)))
+    lines = ["a long first line", "", "short", "the middle"]
+    pivot = Route(source="de", target="fr", via="en")
+    assert translate_lines(routes, pivot, lines, "fast", HARDWARE) == list(map(cipher, lines))
+
+
+@pytest.mark.parametrize(
+    ("language", "pieces", "expected"),
+    [
+        ("de", ["▁", "<unk>", "ffnen"], "▁Öffnen"),
+        ("de", ["▁", "<unk>", "▁und"], "▁<unk>▁und"),
+        ("fr", ["▁c", "<unk>", "ur", "▁na", "<unk>", "f"], "▁cœur▁naïf"),
+        ("fr", ["▁", "<unk>", "▁midi"], "▁À▁midi"),
+        ("hu", ["▁", "<unk>", "sz"], "▁<unk>sz"),
+    ],
+)
+def test_letters_that_the_vocabulary_lacks_are_put_in(language, pieces, expected):
+    tokenizer = SimpleNamespace(
+        knows=lambda letter: letter not in "ÖÀœï",
+        encode=lambda word: [word] if word in ("coeur", "naif") else list(word),
+    )
+    assert "".join(respelt(pieces, tokenizer, language)) == expected
