@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sacrebleu.metrics import BLEU
 
+from dragoman_models.bleu import bleu_tokenizer
 from dragoman_models.decoding import Candidate, Effort
 from dragoman_models.errors import InvalidInput
 from dragoman_models.hardware import Hardware
@@ -99,8 +100,7 @@ class _Table:
         # Short lists are filled with their first candidate, which changes no choice.
         rows = [[*candidates, *[candidates[0]] * (width - len(candidates))] for candidates in lists]
         self._features = np.array([[one.features for one in row] for row in rows])
-        unspaced = language.partition("-")[0] in ("zh", "ja", "th")
-        metric = BLEU(effective_order=True, tokenize="char" if unspaced else None)
+        metric = BLEU(effective_order=True, tokenize=bleu_tokenizer(language))
         self._counts = np.array(  # [lines, candidates, 4 matches + 4 totals + 2 lengths]
             [
                 [

@@ -1,9 +1,11 @@
 """The filters of Lai, Libovický and Fraser (2021), and a few more, as verdicts on lines."""
 
 import hashlib
+from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +17,12 @@ from dragoman_models.records import Record
 from dragoman_training.corpus.identification import identifier, in_any_script
 from dragoman_training.corpus.shards import Codec, Encoded
 from dragoman_training.corpus.sources import Batch
+from dragoman_training.corpus.vocabulary import Vocabulary
 
 _PUNCTUATION = regex.compile(r"[\p{P}\p{S}]+")
 _LONGEST_PIECE = 16
 _WORDS_OF_A_COPY = 3
+_REMEMBERED_CHARACTERS = 5_000_000
 
 
 class CleaningSettings(Record):
@@ -99,10 +103,32 @@ class LineFilters:
         return identifier().foreign(lines, in_any_script(language))
 
 
-@dataclass(frozen=True)
+class WordEncoder:
+    """No piece crosses a space, so each word is cut once, and after that it is looked up."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        self._words: dict[str, bytes] = {}
+        self._size = 0
+
+    def encode(self, lines: Sequence[str]) -> Encoded:
+        if self._size > _REMEMBERED_CHARACTERS:
+            self._words, self._size = {}, 0
+        look_up = self._words.__getitem__
+        rows = [line.split(" ") if "▁" not in line else [line] for line in lines]
+        new = list(set(chain.from_iterable(rows)).difference(self._words))
+        for word, indices in zip(new, self._vocabulary.encode(new), strict=True):
+            self._words[word] = array("I", indices).tobytes()
+        self._size += sum(map(len, new))
+        packed = [b"".join(map(look_up, row)) for row in rows]
+        tokens = np.frombuffer(b"".join(packed), dtype=np.uint32)
+        return Encoded(tokens, np.fromiter(map(len, packed), np.int32) // tokens.itemsize)
+
+
 class Cleaner:
-    filters: LineFilters
-    codec: Codec
+    def __init__(self, filters: LineFilters, codec: Codec) -> None:
+        self.filters, self.codec = filters, codec
+        self._encoder = WordEncoder(codec.vocabulary)
 
     def __call__(self, job: tuple[Sequence[str], Batch]) -> Judged:
         languages, batch = job
@@ -116,7 +142,7 @@ class Cleaner:
             )
         ]
         judged, keys = zip(*map(self.filters.judge, sides, languages), strict=True)
-        encoded = [Encoded.of(self.codec.vocabulary.encode(lines)) for lines in sides]
+        encoded = list(map(self._encoder.encode, sides))
         lengths = np.array([side.lengths for side in encoded])  # [languages, lines]
         unfit = (
             (lengths.max(0) > settings.max_pieces)

@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.request import urlopen
 
 from dragoman_models.errors import DragomanError, InvalidInput
-from dragoman_training.corpus.files import read_lines
+from dragoman_models.line_files import read_lines
 from dragoman_training.corpus.workers import Progress, silent
 
 _TIMEOUT_SECONDS = 30

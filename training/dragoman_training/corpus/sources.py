@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
-from itertools import combinations, islice, zip_longest
+from itertools import combinations, islice
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +15,7 @@ from pydantic import AfterValidator
 
 from dragoman_models.errors import InvalidInput
 from dragoman_models.languages import language_code
-from dragoman_training.corpus.files import format_suffix, read_lines, uncompressed_name
+from dragoman_models.line_files import aligned_rows, format_suffix, uncompressed_name
 from dragoman_training.corpus.tables import Layout, table_layout, table_rows
 from dragoman_training.corpus.tmx import tmx_languages, tmx_rows
 
@@ -79,21 +79,10 @@ class Source:
     def _rows(self) -> Iterator[tuple[str, ...]]:
         paths = list(self.files.values())
         if self._is_plain:
-            return _aligned_rows(paths)
+            return aligned_rows(paths)
         if self.layout:
             return table_rows(paths[0], self.layout, self.languages)
         return tmx_rows(paths[0], self.languages)
-
-
-def _aligned_rows(paths: list[Path]) -> Iterator[tuple[str, ...]]:
-    for row in zip_longest(*map(read_lines, paths)):
-        if None not in row:
-            yield row
-        elif any(row):  # Blank lines at the end of one file misalign nothing.
-            counts = (f"{path} has {sum(1 for _ in read_lines(path)):,}" for path in paths)
-            raise InvalidInput(
-                f"Aligned files must have equally many lines, but {' and '.join(counts)}."
-            )
 
 
 def find_parallel(patterns: Sequence[str], languages: Sequence[str]) -> list[Source]:

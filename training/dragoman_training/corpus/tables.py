@@ -13,7 +13,7 @@ import langcodes
 
 from dragoman_models.errors import InvalidInput
 from dragoman_models.languages import language_code
-from dragoman_training.corpus.files import open_text, tidy
+from dragoman_models.line_files import open_text, tidy
 from dragoman_training.corpus.identification import identifier, in_any_script
 
 _DELIMITERS = "\t;|,"

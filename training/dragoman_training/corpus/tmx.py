@@ -7,7 +7,7 @@ from lxml import etree
 
 from dragoman_models.errors import InvalidInput
 from dragoman_models.languages import language_code
-from dragoman_training.corpus.files import open_bytes, tidy
+from dragoman_models.line_files import open_bytes, tidy
 
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 # These hold the original document's markup, which is not language.

@@ -11,11 +11,10 @@ import sentencepiece
 from numpy.typing import NDArray
 from sacrebleu.metrics import BLEU, CHRF
 
+from dragoman_models.bleu import bleu_tokenizer
 from dragoman_models.errors import InvalidInput
 from dragoman_training.corpus.identification import identifier
 
-# The usual tokenizer needs spaces between words.
-_BLEU_TOKENIZERS = {"zh": "zh"} | dict.fromkeys(("ja", "th", "km", "lo", "my", "bo"), "char")
 _FLORES_TOKENIZERS = {
     "sacrebleu_tokenizer_spm.model": "flores101",
     "flores200sacrebleuspm": "flores200",
@@ -71,8 +70,7 @@ class SacreMetric:
 
 
 def bleu_metric(language: str) -> SacreMetric:
-    tokenizer = _BLEU_TOKENIZERS.get(language.partition("-")[0], "13a")
-    return SacreMetric("BLEU", BLEU(tokenize=tokenizer, force=True))
+    return SacreMetric("BLEU", BLEU(tokenize=bleu_tokenizer(language), force=True))
 
 
 def bleu(hypotheses: Sequence[str], references: Sequence[str], language: str = "") -> float:

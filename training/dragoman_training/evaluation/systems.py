@@ -9,11 +9,11 @@ from pydantic import Field, model_validator
 
 from dragoman_models.errors import InvalidInput, NotFound
 from dragoman_models.languages import Direction
+from dragoman_models.line_files import read_lines
 from dragoman_models.offline import translate_lines
 from dragoman_models.records import Record
 from dragoman_models.routes import Decoding, Quality, Route, RouteHistory, RouteStore
 from dragoman_models.store import ModelStore
-from dragoman_training.corpus.files import read_lines
 
 Translations = Callable[[Callable[[int], None]], list[str]]
 """Makes them, and reports each step's number of lines."""
