@@ -6,6 +6,8 @@ from dragoman_models.networks.msc import Msc
 from dragoman_models.networks.rnmt import Rnmt
 from dragoman_models.networks.transformer import LanguageModel, Transformer
 
+__all__ = ["Network", "build_network"]
+
 _NETWORKS: dict[str, type[Network]] = {
     "transformer": Transformer,
     "msc": Msc,

@@ -43,7 +43,7 @@ class Network(nn.Module, ABC):
         super().__init__()
         self.architecture = architecture
         self.embedding = nn.Embedding(vocabulary_size, architecture.width)
-        nn.init.normal_(self.embedding.weight, std=architecture.width**-0.5)
+        nn.init.normal_(self.embedding.weight, std=0.5 * architecture.width**-0.5)
 
     @abstractmethod
     def encode(self, source: Packed) -> DecoderState: ...

@@ -76,7 +76,7 @@ class _Attention(nn.Module):
 
     def _split(self, padded: Tensor) -> Tensor:
         """[sequences, length, n * width] -> [sequences, n, heads, length, head width]"""
-        return padded.unflatten(-1, (-1, self.heads, self.head_width)).permute(0, 2, 3, 1, 4)
+        return torch.unflatten(padded, -1, (-1, self.heads, self.head_width)).permute(0, 2, 3, 1, 4)
 
     def _weights(self, queries: Tensor, keys: Tensor, mask: Tensor | None) -> Tensor:
         scores = (queries @ keys.mT).mul_(self.head_width**-0.5)

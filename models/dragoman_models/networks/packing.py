@@ -54,7 +54,7 @@ class Packed:
         if len(self.slots) < self.mask.numel():
             rectangle = values.new_zeros(self.mask.numel(), *values.shape[1:])
             values = rectangle.index_copy_(0, self.slots, values)
-        return values.unflatten(0, self.mask.shape)
+        return torch.unflatten(values, 0, self.mask.shape)
 
     def unpad(self, values: Tensor) -> Tensor:
         """[sequences, longest, ...] -> [pieces, ...]"""

@@ -82,7 +82,7 @@ class AdditiveAttention(nn.Module):
         scores = energies.sum(-1).masked_fill(~state.source_mask[:, None, :, None], -math.inf)
         weights = scores.softmax(2)
         context = torch.einsum(
-            "brsh,bshd->brhd", self.dropout(weights), values.unflatten(-1, self.split)
+            "brsh,bshd->brhd", self.dropout(weights), torch.unflatten(values, -1, self.split)
         )
         return context.reshape(inputs.shape), weights.mean(-1).flatten(0, 1)
 

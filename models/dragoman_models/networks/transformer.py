@@ -52,6 +52,9 @@ class DecoderStack(Network):
         super().__init__(architecture, vocabulary_size)
         self.positions = Positions(architecture)
         self.decoder_norm = nn.LayerNorm(architecture.width)
+        # With tied embeddings a new network is sure that each piece is followed by itself, and
+        # spends its first steps on unlearning that. Alternating signs cancel the echo.
+        nn.init.constant_(self.decoder_norm.weight[::2], -1)
 
     def decode(self, target: Packed, state: DecoderState) -> Tensor:
         values = self.positions(self.embed(target), target)

@@ -72,7 +72,7 @@ class Beams:
             following[:, self._ensemble.unknown] = -math.inf
         if 0 < self._search.no_repeat_ngram <= position:
             self._forbid_repeats(following, self._search.no_repeat_ngram)
-        following = following.unflatten(0, self.scores.shape)
+        following = torch.unflatten(following, 0, self.scores.shape)
         for place, sentence in enumerate(self.sentences):
             prefix = self._prompts[sentence].prefix
             if position < len(prefix):

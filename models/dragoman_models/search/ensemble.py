@@ -77,7 +77,9 @@ class Ensemble:
 
 
 def _log_probabilities_of(pieces: Tensor, network: Network, decoded: Tensor) -> Tensor:
-    chunks = zip(decoded.split(_PIECES_AT_ONCE), pieces.split(_PIECES_AT_ONCE), strict=True)
+    chunks = zip(
+        torch.split(decoded, _PIECES_AT_ONCE), torch.split(pieces, _PIECES_AT_ONCE), strict=True
+    )
     return torch.cat(
         [
             network.log_probabilities(rows).gather(1, wanted[:, None])[:, 0]

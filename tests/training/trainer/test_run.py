@@ -183,6 +183,8 @@ def test_a_folder_serves_one_run(corpus, tmp_path):
     train(toy_config(corpus, tmp_path, stop={"steps": 1}))
     with pytest.raises(Conflict, match="differs in optimizer"):
         train(toy_config(corpus, tmp_path, optimizer={"learning_rate": 0.5}))
+    with pytest.raises(Conflict, match=r"differs in batches\.per_step"):
+        train(toy_config(corpus, tmp_path, batches={"per_step": 2}))
     with RunFolder(tmp_path).locked(), pytest.raises(Conflict, match="Another run"):
         train(toy_config(corpus, tmp_path))
     assert train(toy_config(corpus, tmp_path, stop={"steps": 3})).steps == 3

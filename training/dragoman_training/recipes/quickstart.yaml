@@ -2,7 +2,7 @@ description: German-French and French-German models from Multi30k, in 15 minutes
 
 parameters:
   directions: [de-fr, fr-de]
-  stop: {minutes: 13}
+  stop: {minutes: 14}
 
 stages:
   data:
@@ -22,9 +22,15 @@ stages:
       corpora: ["${corpus}"]
       directions: ["${direction}"]
       network: {encoder_layers: 4, decoder_layers: 2, width: 128, feed_forward: 384, heads: 4}
-      batches: {pieces: 1500}
-      optimizer: {learning_rate: 0.003, warmup_steps: 200, schedule: linear}
+      batches: {pieces: 1800, sorted_together: 16}
+      optimizer:
+        kind: muon
+        learning_rate: 0.012
+        warmup_steps: 60
+        schedule: linear
+        weight_decay: 0.1
       stop: ${stop}
+      # The rate falls to zero, so the last weights are the best, and time goes into them alone.
       validation: {every_steps: 1000, metric: loss, average: 1}
       save_minutes: 1
 

@@ -4,7 +4,14 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import AfterValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from dragoman_models.architecture import Architecture
 from dragoman_models.errors import InvalidInput
@@ -15,6 +22,8 @@ from dragoman_models.text_files import decode
 
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 DirectionName = Annotated[str, AfterValidator(lambda name: str(Direction.parse(name)))]
+# `directions: de-fr` means `directions: [de-fr]`.
+OneOrMore = BeforeValidator(lambda given: [given] if isinstance(given, str | Path) else given)
 Share = Annotated[float, Field(ge=0, lt=1)]
 
 
@@ -88,10 +97,10 @@ class HardwareSettings(_Settings):
 
 
 class TrainingConfig(_Settings):
-    corpora: tuple[UserPath, ...] = Field(min_length=1)
+    corpora: Annotated[tuple[UserPath, ...], OneOrMore] = Field(min_length=1)
     """Prepared corpora of one vocabulary."""
     output: UserPath
-    directions: tuple[DirectionName, ...] = ()
+    directions: Annotated[tuple[DirectionName, ...], OneOrMore] = ()
     """By default, all that the corpora have."""
     language: Annotated[str, AfterValidator(language_code)] | None = None
     """What a language model learns."""

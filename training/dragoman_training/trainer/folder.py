@@ -26,6 +26,7 @@ from dragoman_training.trainer.config import TrainingConfig
 # These may change between resumptions. The corpora are known by their content, so they may move.
 _FREE_SETTINGS: Any = {
     **dict.fromkeys(("corpora", "output", "stop", "hardware", "save_minutes"), True),
+    "batches": {"per_step"},  # Compared once the number of processes has settled it.
     "validation": {"every_steps"},
 }
 
@@ -73,15 +74,16 @@ class RunFolder:
         finally:
             lock.release()
 
-    def objection(self, config: TrainingConfig, data: str) -> str | None:
+    def objection(self, config: TrainingConfig, data: str, per_step: int) -> str | None:
         """Why this run may not use the folder. If nothing speaks against it, the folder is its."""
-        settings = config.model_dump(mode="json", exclude=_FREE_SETTINGS) | {"corpora": data}
+        settings = config.model_dump(mode="json", exclude=_FREE_SETTINGS)
+        settings |= {"corpora": data, "batches.per_step": per_step}
         if self._state.exists() and self._identity.exists():
             before = _Identity.read(self._identity).settings
             if changed := [name for name in settings if settings[name] != before.get(name)]:
                 return (
                     f"{self.path} holds a run that differs in {', '.join(changed)}. "
-                    "Restore its settings to resume it, or choose another output."
+                    f"Resume it with the settings in its {self._identity.name}, or use another output."
                 )
         elif self.model.exists() or (self._checkpoints.exists() and not self._identity.exists()):
             return f"{self.path} holds a model that would be overwritten. Choose another output."

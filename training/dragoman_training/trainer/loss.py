@@ -40,7 +40,9 @@ class _ProjectedCrossEntropy(torch.autograd.Function):
         decoded_gradients = []
         cross_entropy, margin = torch.zeros(2, device=decoded.device)
         size = _CHUNK_PIECES[device]
-        for rows, wanted in zip(decoded.split(size), targets[:, None].split(size), strict=True):
+        for rows, wanted in zip(
+            torch.split(decoded, size), torch.split(targets[:, None], size), strict=True
+        ):
             logits = rows @ table.T
             errors = logits.softmax(-1, dtype=torch.float32)
             likelihoods = errors.gather(1, wanted)

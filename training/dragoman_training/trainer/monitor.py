@@ -24,7 +24,7 @@ class Monitor:
     def __init__(self, curves: Path | None, progress: Progress, report: Report | None) -> None:
         self._progress, self._report = progress, report
         # Points that a killed run wrote after its last save are withdrawn.
-        self._writer = curves and SummaryWriter(str(curves), purge_step=progress.step + 1)  # type: ignore[no-untyped-call]
+        self._writer = curves and SummaryWriter(str(curves), purge_step=progress.step + 1)
         self._loss, self._pieces, self._seconds = 0.0, progress.pieces, progress.seconds
         self._training = ""
 
@@ -33,7 +33,7 @@ class Monitor:
 
     def __exit__(self, *_: object) -> None:
         if self._writer:
-            self._writer.close()  # type: ignore[no-untyped-call]
+            self._writer.close()
 
     def stepped(self, cross_entropy: float, learning_rate: float, done: float) -> None:
         progress = self._progress
@@ -54,7 +54,7 @@ class Monitor:
     def _plot(self, group: str, **values: float) -> None:
         if self._writer:
             for name, value in values.items():
-                self._writer.add_scalar(f"{group}/{name}", value, self._progress.step)  # type: ignore[no-untyped-call]
+                self._writer.add_scalar(f"{group}/{name}", value, self._progress.step)
 
 
 def summary(scores: dict[str, float]) -> str:

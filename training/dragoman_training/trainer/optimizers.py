@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -33,7 +34,7 @@ def build_optimizers(
         matrices = [parameter for parameter in decayed if id(parameter) not in tables]
         decayed = [parameter for parameter in decayed if id(parameter) in tables]
         optimizers.append(Muon(matrices, settings.betas[0], settings.weight_decay))
-    groups = [{"params": decayed}, {"params": vectors, "weight_decay": 0.0}]
+    groups: list[dict[str, Any]] = [{"params": decayed}, {"params": vectors, "weight_decay": 0.0}]
     adamw = torch.optim.AdamW(
         groups, betas=settings.betas, weight_decay=settings.weight_decay, fused=True
     )

@@ -56,10 +56,11 @@ class _Run:
     def __init__(self, config: TrainingConfig, task: Task, team: Team, started: float) -> None:
         self._config, self._task, self._team = config, task, team
         self._folder = RunFolder(config.output)
-        objection = self._folder.objection(config, task.identity) if team.leads else None
+        self._updater = Updater(task, config, team)
+        per_step = self._updater.batches_per_step
+        objection = self._folder.objection(config, task.identity, per_step) if team.leads else None
         if objection := team.gather([objection])[0]:
             raise Conflict(objection)
-        self._updater = Updater(task, config, team)
         self._progress, state = self._folder.load()
         if state:
             self._updater.restore(state)
@@ -97,7 +98,8 @@ class _Run:
         patience, validations = self._config.stop.patience, self._progress.validations
         if not (patience and validations):
             return False
-        return sum(later.step > self._best()[0].step for later in validations) >= patience
+        best = self._best()[0]
+        return sum(later.step > best.step for later in validations) >= patience
 
     def _step(self, monitor: Monitor) -> None:
         progress = self._progress
