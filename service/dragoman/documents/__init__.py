@@ -6,6 +6,7 @@ from pathlib import PurePath
 from typing import Literal, Protocol, TypeVar
 
 from dragoman.documents.limits import MAX_FILE_BYTES, check_size
+from dragoman.documents.splice import Splice
 from dragoman.text.segments import Segment
 from dragoman_models.errors import InvalidInput
 
@@ -48,8 +49,8 @@ _MODULES = {
     ".xhtml": "html",
     ".md": "markdown",
     ".markdown": "markdown",
-    ".docx": "docx",
-    ".pptx": "pptx",
+    ".docx": "office",
+    ".pptx": "office",
     ".xlsx": "xlsx",
     ".odt": "odt",
     ".epub": "epub",
@@ -85,8 +86,9 @@ def read_text(text: str, format: TextFormat, target: str) -> TextDocument:
         return _WholeText(text)
     if format not in ("html", "markdown"):
         raise InvalidInput(f"{format!r} is not a format. Use 'text', 'html' or 'markdown'.")
-    document: TextDocument = import_module(f"{__name__}.{format}").parse(text, target)
-    return document
+    splice = Splice(text)
+    import_module(f"{__name__}.{format}").fill(splice, target)
+    return splice
 
 
 def output_name(name: str) -> str:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from io import BytesIO
 from pathlib import PurePosixPath, PureWindowsPath
 
-from dragoman.documents.limits import MAX_ARCHIVE_ENTRIES, MAX_EXPANDED_BYTES, check_size
+from dragoman.documents.limits import MAX_ARCHIVE_ENTRIES, MAX_EXPANDED_BYTES, MIB, check_size
 from dragoman_models.errors import InvalidInput, TooLarge
 
 _DIRECTORY_RECORD = b"PK\x01\x02"
@@ -51,6 +51,11 @@ class Archive:
         # Without a size, `read` would expand all of an entry that lies about its own.
         with _damage_reported(), self._zip.open(self._entries[name]) as entry:
             return entry.read(size + 1)
+
+    def verify(self, name: str) -> None:
+        with _damage_reported(), self._zip.open(self._entries[name]) as entry:
+            while entry.read(MIB):
+                pass
 
     def uploads(self) -> list[str]:
         """The names, less the files that operating systems and editors leave in folders.

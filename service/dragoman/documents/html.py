@@ -32,24 +32,27 @@ _ENTITY = re.compile(r"&#?\w{1,32};")
 
 
 def read(data: bytes, target: str) -> TextFile:
-    return TextFile(data, lambda text: parse(text, target, is_file=True))
+    return TextFile(data, lambda splice: fill_file(splice, target))
 
 
-def parse(text: str, target: str, is_file: bool = False) -> Splice:
-    splice = Splice(text)
-    root = parse_html(text)
-    HtmlReader(splice).read(root)
-    page = root.child("html")
-    if page and is_translated(page, True):
+def fill(splice: Splice, target: str) -> Element:
+    root = parse_html(splice.source)
+    _Reader(splice).read(root)
+    if (page := root.child("html")) and is_translated(page, True):
         _set_language(splice, page, target)
-        if is_file and not page.attributes.keys() & {"lang", "xml:lang"}:
-            set_attribute(splice, page, "lang", target)
-    if is_file:
-        _declare_encoding(splice, root)
-    return splice
+    return root
 
 
-class HtmlReader:
+def fill_file(splice: Splice, target: str) -> None:
+    """Unlike a string, a file also gets the declarations that it lacks."""
+    root = fill(splice, target)
+    _declare_encoding(splice, root)
+    page = root.child("html")
+    if page and is_translated(page, True) and not page.attributes.keys() & {"lang", "xml:lang"}:
+        set_attribute(splice, page, "lang", target)
+
+
+class _Reader:
     def __init__(self, splice: Splice) -> None:
         self._splice = splice
         self._escapes = TEXT_ESCAPES | _entities_in_use(splice.source)

@@ -13,6 +13,8 @@ from dragoman.documents.splice import Draft, Source, Span, Splice
 from dragoman.text.segments import OBJECT, Mark, Segment
 
 _MAX_NESTED_RANGES = 20
+_SPACES = " \t\r\n\f"
+_SPACE_RUN = re.compile(f"[{_SPACES}]+")
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -57,6 +59,12 @@ class Inline:
     children: Sequence["Inline"] = ()
     close: Source = ""
 
+    @property
+    def whole(self) -> Source:
+        if self.kind is Kind.GROUP:
+            return (self.source, *(child.whole for child in self.children), self.close)
+        return self.source
+
 
 class Markup(NamedTuple):
     """The payload of a mark. Under a verbatim mark, `open` is all that is written."""
@@ -65,6 +73,15 @@ class Markup(NamedTuple):
     close: Source = ""
     style: Style = PLAIN
     """Of the text directly within the mark."""
+    is_line_break: bool = False
+    """In the middle of a sentence, where it takes the place of a space."""
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    """Words from a translation, yet to be escaped."""
+
+    words: str
 
 
 _UNPAIRED = Markup(Span(-1, -1))
@@ -85,46 +102,41 @@ class Passage:
         self._length = 0
         self._breaks: list[Source] = []
         self._unpaired: list[Source] = []
-        self._before, content, self._after = _trimmed(_paired(content))
+        self._before, content, self._after = trimmed(content)
         self._style = _dominant_style(content, PLAIN)
         marks = self._add_all(content, self._style)
         self.segment = Segment("".join(self._parts), marks)
 
     def render(self, translation: Segment, draft: Draft, escape: Callable[[str], str]) -> str:
         return "".join(
-            escape(piece) if is_text else draft.copy(piece)  # type: ignore[arg-type]
-            for piece, is_text in self.pieces(translation)
+            escape(piece.words) if isinstance(piece, Text) else draft.copy(piece)
+            for piece in self.pieces(translation)
         )
 
-    def pieces(self, translation: Segment) -> Iterator[tuple[Source, bool]]:
-        """Each piece of the translated paragraph, and whether it is text rather than markup."""
+    def pieces(self, translation: Segment) -> Iterator["Source | Text"]:
         breaks, unpaired = iter(self._breaks), iter(self._unpaired)
 
-        def text(start: int, end: int, style: Style) -> Iterator[tuple[Source, bool]]:
-            lines = _LINE_END.split(translation.text[start:end].replace(OBJECT, ""))
-            for number, line in enumerate(lines):
+        def text(words: str, style: Style) -> Iterator["Source | Text"]:
+            for number, line in enumerate(_LINE_END.split(words.replace(OBJECT, ""))):
                 if number and (line_break := next(breaks, None)) is not None:
-                    yield line_break, False
+                    yield line_break
                 elif number:
                     line = f" {line}"
                 if line:
-                    yield from ((style.open, False), (line, True), (style.close, False))
+                    yield from (style.open, Text(line), style.close)
 
-        def within(parent: Mark) -> Iterator[tuple[Source, bool]]:
+        def within(parent: Mark) -> Iterator["Source | Text"]:
             markup: Markup = parent.payload
-            yield next(unpaired) if markup == _UNPAIRED else markup.open, False
+            yield next(unpaired) if markup == _UNPAIRED else markup.open
             if not parent.verbatim:
-                position = parent.start
-                for mark in parent.children:
-                    yield from text(position, mark.start, markup.style)
-                    yield from within(mark)
-                    position = mark.end
-                yield from text(position, parent.end, markup.style)
-            yield markup.close, False
+                for words, mark in _between_children(translation.text, parent):
+                    yield from text(words, markup.style)
+                    yield from within(mark) if mark else ()
+            yield markup.close
 
         root = Markup(self._before, "", self._style)
         yield from within(Mark(0, len(translation.text), root, children=translation.marks))
-        yield (*breaks, self._after), False
+        yield (*breaks, self._after)
 
     def _add_all(self, content: Sequence[Inline], base: Style) -> tuple[Mark, ...]:
         marks: list[Mark] = []
@@ -143,14 +155,13 @@ class Passage:
         match item.kind:
             case Kind.TEXT:
                 self._append(item.text)
-            case Kind.SPACE if index and content[index - 1].kind is Kind.LINE_BREAK:
-                if self._parts[-1] == "\n":
-                    self._breaks[-1] = (self._breaks[-1], item.source)
+            case Kind.SPACE if self._parts[-1:] == ["\n"]:
+                self._breaks[-1] = (self._breaks[-1], item.source)
             case Kind.SPACE:
                 self._append_space()
             case Kind.LINE_BREAK if self._sentence_runs_on(content, index):
                 self._append_space()
-                return Mark(self._length, self._length, Markup(item.source))
+                return Mark(self._length, self._length, Markup(item.source, is_line_break=True))
             case Kind.LINE_BREAK | Kind.STOP:
                 self._breaks.append(item.source)
                 self._append("\n")
@@ -198,14 +209,25 @@ def translate_inline(
         )
 
 
-def collapsed(text: str, spaces: str = " \t\r\n\f") -> list[Inline]:
+def collapsed(text: str, style: Style = PLAIN) -> list[Inline]:
     """Text in which white space only separates words. That at its edges can be written again."""
-    words = text.strip(spaces)
+    words = text.strip(_SPACES)
     if not words:
         return [Inline(Kind.SPACE, text)] if text else []
     before, _, after = text.partition(words)
-    middle = Inline(Kind.TEXT, text=re.sub(f"[{spaces}]+", " ", words))
+    middle = Inline(Kind.TEXT, text=_SPACE_RUN.sub(" ", words), style=style)
     return [*collapsed(before), middle, *collapsed(after)]
+
+
+def _between_children(text: str, parent: Mark) -> Iterator[tuple[str, Mark | None]]:
+    """Each child with the text before it, and then the rest of the text."""
+    position, after_break = parent.start, False
+    for mark in (*parent.children, None):
+        words = text[position : mark.start if mark else parent.end]
+        words = words.lstrip(" ") if after_break else words
+        after_break = mark is not None and mark.payload.is_line_break
+        yield words.rstrip(" ") if after_break else words, mark
+        position = mark.end if mark else position
 
 
 def _paired(content: Sequence[Inline]) -> Sequence[Inline]:
@@ -237,14 +259,15 @@ def _paired(content: Sequence[Inline]) -> Sequence[Inline]:
     return result
 
 
-def _trimmed(content: Sequence[Inline]) -> tuple[Source, Sequence[Inline], Source]:
+def trimmed(content: Sequence[Inline]) -> tuple[Source, Sequence[Inline], Source]:
     """Sets aside what comes before, after or around all of the words, and needs no placing."""
+    content = _paired(content)
     inner = [i for i, item in enumerate(content) if item.kind not in _OUTSIDE_THE_SENTENCE]
     first, last = (inner[0], inner[-1] + 1) if inner else (0, 0)
     before = tuple(item.source for item in content[:first])
     after = tuple(item.source for item in content[last:])
     if len(inner) == 1 and (group := content[first]).kind is Kind.GROUP:
-        opening, children, closing = _trimmed(_paired(group.children))
+        opening, children, closing = trimmed(group.children)
         return (before, group.source, opening), children, (closing, group.close, after)
     return before, content[first:last], after
 

@@ -6,7 +6,7 @@ MIB = 1 << 20
 MAX_FILE_BYTES = 200 * MIB
 MAX_TEXT_BYTES = 100 * MIB
 """Of what is parsed in one document: a text file, or the text parts of a package together."""
-MAX_ELEMENTS = 3_000_000
+MAX_ELEMENTS = 2_000_000
 """In one HTML or XML text."""
 MAX_DEPTH = 150
 """Of elements within elements."""
@@ -17,3 +17,8 @@ MAX_EXPANDED_BYTES = 1024 * MIB
 def check_size(size: int, limit: int = MAX_FILE_BYTES, what: str = "The file") -> None:
     if size > limit:
         raise TooLarge(f"{what} is larger than the limit of {limit // MIB} MiB. Split it.")
+
+
+def check_depth(depth: int) -> None:
+    if depth > MAX_DEPTH:
+        raise TooLarge(f"The content is nested more than {MAX_DEPTH} deep. Flatten it.")

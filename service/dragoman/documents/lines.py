@@ -8,8 +8,8 @@ from dragoman.documents.splice import Span
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
 _SENTENCE_END = re.compile(r"[.!?:…。！？؟।][\"'”’»«“)\]」』]*\s*$")
 _FIRST_WORD = re.compile(r"\s*[\"'“‘„«(]?([^\W\d_]+)(?:[-'’]\w+)*[,;.!?\"”)]*(?:\s|$)")
-_UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"
-_UNSPACED_WRAP = re.compile(f"(?<=[{_UNSPACED}])\n(?=[{_UNSPACED}])")
+UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"
+_UNSPACED_WRAP = re.compile(f"(?<=[{UNSPACED}])\n(?=[{UNSPACED}])")
 
 
 def line_spans(text: str) -> list[Span]:

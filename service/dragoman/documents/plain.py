@@ -28,17 +28,15 @@ class _Line(NamedTuple):
 
 
 def read(data: bytes, target: str) -> TextFile:
-    return TextFile(data, _parse)
+    return TextFile(data, _fill)
 
 
-def _parse(text: str) -> Splice:
-    splice = Splice(text)
-    lines = (_line(splice, span) for span in line_spans(text))
+def _fill(splice: Splice) -> None:
+    lines = (_line(splice, span) for span in line_spans(splice.source))
     for has_words, block in groupby(lines, lambda line: any(map(str.isalnum, line.text))):
         if has_words:
             for paragraph in _paragraphs(list(block)):
                 _add(splice, paragraph)
-    return splice
 
 
 def _line(splice: Splice, span: Span) -> _Line:

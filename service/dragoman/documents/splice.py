@@ -35,10 +35,11 @@ class Splice:
     footnote, the edits within that markup come along.
     """
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, whole: "Splice | None" = None) -> None:
+        """The parts of a `whole` share its segments, and are written with all its translations."""
         self.source = source
-        self.segments: list[Segment] = []
-        self.warnings: list[str] = []
+        self.segments: list[Segment] = whole.segments if whole else []
+        self.warnings: list[str] = whole.warnings if whole else []
         self._edits: list[tuple[Span, Render]] = []
         self._insertions: dict[int, str] = {}
         line_end = _LINE_END.search(source)
@@ -64,10 +65,11 @@ class Splice:
     def insert(self, position: int, text: str) -> None:
         """Edits cannot be empty, so this one takes in the character before `position`."""
         self._insertions[position] = self._insertions.get(position, "") + text
-        self.edit(
-            Span(position - 1, position),
-            lambda _: self.source[position - 1] + self._insertions[position],
-        )
+        if position:
+            self.edit(
+                Span(position - 1, position),
+                lambda _: self.source[position - 1] + self._insertions[position],
+            )
 
     def translate(
         self, span: Span, segment: Segment, render: Callable[[Segment, "Draft"], str]
@@ -92,7 +94,8 @@ class Splice:
         if len(translations) != len(self.segments):
             raise ValueError(f"{len(translations)} translations of {len(self.segments)} segments")
         edits = sorted(self._edits, key=lambda edit: (edit[0].start, -edit[0].end))
-        return Draft(self.source, edits, translations).copy(Span(0, len(self.source)))
+        draft = Draft(self.source, edits, translations)
+        return self._insertions.get(0, "") + draft.copy(Span(0, len(self.source)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,10 +132,11 @@ class Draft:
 class TextFile:
     """A splice of a file's text. It is written as UTF-8, with a byte order mark if it had one."""
 
-    def __init__(self, data: bytes, parse: Callable[[str], Splice]) -> None:
+    def __init__(self, data: bytes, fill: Callable[[Splice], object]) -> None:
         check_size(len(data), MAX_TEXT_BYTES, "The text")
         self.encoding = "utf-8-sig" if data.startswith(_BYTE_ORDER_MARKS) else "utf-8"
-        self._splice = parse(text_files.decode(data, "The file"))
+        self._splice = Splice(text_files.decode(data, "The file"))
+        fill(self._splice)
         self.segments = self._splice.segments
         self.warnings = self._splice.warnings
 

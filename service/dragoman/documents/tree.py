@@ -1,10 +1,11 @@
 """A tree of HTML or XML elements that know where they stand in the source."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from dragoman.documents.limits import MAX_DEPTH, MAX_ELEMENTS
+from dragoman.documents.limits import MAX_ELEMENTS, check_depth
 from dragoman.documents.splice import Span, Splice
 from dragoman_models.errors import TooLarge
 
@@ -74,17 +75,16 @@ class TreeBuilder:
     def __init__(self, length: int) -> None:
         self.root = Element("#root", 0, 0, length, length)
         self.open_elements = [self.root]
-        self._count = 0
+        self.count = 0
 
     def add(self, element: Element) -> None:
-        self._count += 1
-        if self._count > MAX_ELEMENTS:
+        self.count += 1
+        if self.count > MAX_ELEMENTS:
             raise TooLarge(f"The text has more than {MAX_ELEMENTS:,} elements. Split it.")
         self.open_elements[-1].children.append(element)
 
     def open(self, element: Element) -> None:
-        if len(self.open_elements) > MAX_DEPTH:
-            raise TooLarge(f"Elements are nested more than {MAX_DEPTH} deep. Close or remove some.")
+        check_depth(len(self.open_elements))
         self.add(element)
         self.open_elements.append(element)
 
@@ -123,6 +123,8 @@ def attribute_span(splice: Splice, element: Element, name: str) -> Span | None:
 
 
 def set_attribute(splice: Splice, element: Element, name: str, value: str) -> None:
+    if element.get(name) == value:
+        return
     if span := attribute_span(splice, element, name.lower()):
         splice.replace(span, quote(value))
     else:
@@ -130,9 +132,13 @@ def set_attribute(splice: Splice, element: Element, name: str, value: str) -> No
         splice.insert(end, f" {name}={quote(value)}")
 
 
-def translate_attribute(splice: Splice, element: Element, name: str) -> None:
-    if element.get(name) and (span := attribute_span(splice, element, name.lower())):
-        splice.translate_text(span, " ".join(element.get(name).split()), quote)
+def translate_attribute(
+    splice: Splice, element: Element, name: str, max_length: float = math.inf
+) -> None:
+    """A translation that is longer than the format allows is not used."""
+    text = element.get(name).strip()
+    if text and (span := attribute_span(splice, element, name.lower())):
+        splice.translate_text(span, text, lambda new: quote(text if len(new) > max_length else new))
 
 
 def translate_content(splice: Splice, element: Element) -> None:
