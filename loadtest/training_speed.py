@@ -5,7 +5,7 @@
 CORPUS is a prepared corpus with de-fr. Both trainers get its pieces, the same shape, AdamW, the
 same dropout and label smoothing, the same cores, and updates of about the same size. The first 20
 steps are not counted. eole is installed under .peers/ on first use. It runs as it comes, and again
-with the allocator settings that Dragoman gives itself; its better run is the one compared with.
+with the allocator settings that Dragoman gives itself.
 """
 
 import argparse
@@ -145,9 +145,10 @@ def main() -> None:
         write_pieces(PreparedCorpus(options.corpus), folder)
         plain, tuned = (eole_speed(folder, steps, cores, extra) for extra in ({}, ALLOCATOR))
         ours = dragoman_speed(options.corpus, folder, steps, cores)
-    print(f"| Trainer, {cores} cores | Target pieces/s |\n|---|---|")
-    print(f"| {EOLE} | {plain:,.0f} |\n| {EOLE}, allocator tuned | {tuned:,.0f} |")
-    print(f"| Dragoman | {ours:,.0f} ({ours / max(plain, tuned):.2f}x) |")
+    print(f"| Trainer, {cores} cores | Target pieces/s | Dragoman's lead |\n|---|---|---|")
+    for name, speed in (EOLE, plain), (f"{EOLE}, allocator tuned", tuned):
+        print(f"| {name} | {speed:,.0f} | {ours / speed:.2f}x |")
+    print(f"| Dragoman | {ours:,.0f} | |")
 
 
 if __name__ == "__main__":

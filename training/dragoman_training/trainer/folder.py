@@ -83,7 +83,7 @@ class RunFolder:
             if changed := [name for name in settings if settings[name] != before.get(name)]:
                 return (
                     f"{self.path} holds a run that differs in {', '.join(changed)}. "
-                    f"Resume it with the settings in its {self._identity.name}, or use another output."
+                    "Resume it with the settings in its run.json, or use another output."
                 )
         elif self.model.exists() or (self._checkpoints.exists() and not self._identity.exists()):
             return f"{self.path} holds a model that would be overwritten. Choose another output."
