@@ -57,14 +57,14 @@ class Catalog(Record):
 
     def candidates(self, direction: Direction) -> list[Candidate]:
         """Best first."""
-        found = []
-        uncovered = set(self.legs(direction))
+        found: list[Candidate] = []
+        legs = set() if self.pivot in direction else set(self.legs(direction))
+        uncovered = set(legs)
         for rank, tier in enumerate(self.tiers):
-            for system in tier.systems:
-                if system.translates(direction):
-                    found.append(Candidate(rank, system))
-                uncovered = {leg for leg in uncovered if not system.translates(leg)}
-            if self.pivot not in direction and not uncovered:
+            found += (Candidate(rank, s) for s in tier.systems if s.translates(direction))
+            covered = {leg for leg in legs if any(s.translates(leg) for s in tier.systems)}
+            uncovered -= covered
+            if covered and not uncovered:
                 found.append(Candidate(rank, None))
         return found
 

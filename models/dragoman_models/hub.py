@@ -89,7 +89,7 @@ def _reporting_bar(description: str, report: Report) -> Any:
             super().__init__(total=options.get("total"), initial=options.get("initial", 0))
 
         def display(self, *position: Any, **options: Any) -> None:
-            report(Step(description, int(self.n), self.total and int(self.total)))
+            report(Step(description, int(self.n), int(self.total) if self.total else None))
 
         def close(self) -> None:
             self.disable = True

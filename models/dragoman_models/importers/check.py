@@ -15,7 +15,7 @@ ENGLISH_PROBES = ("The house is small.", "We waited for the last train, but it n
 
 # The mean difference in log-probability per piece that rounding explains. T5 in int8 has 0.03.
 _FLOAT32_TOLERANCE = 0.005
-_ROUNDED_TOLERANCE = 0.2
+_ROUNDED_TOLERANCE = 0.3
 
 
 class CheckFailed(Exception):

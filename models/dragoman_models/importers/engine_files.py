@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dragoman_models.errors import ModelError
+from dragoman_models.errors import InvalidInput, ModelError
 
 WEIGHTS = "model.bin"
 
@@ -47,4 +47,7 @@ class EngineFiles:
 
 def read_json(file: Path) -> Any:
     """A file that is absent says nothing."""
-    return json.loads(file.read_bytes()) if file.exists() else {}
+    try:
+        return json.loads(file.read_bytes()) if file.exists() else {}
+    except ValueError as error:
+        raise InvalidInput(f"{file.name} is not JSON: {error}. Fetch the model again.") from error
