@@ -24,10 +24,10 @@ def align(
     attention: NDArray[np.float32],  # [target pieces, source pieces], tags left out
 ) -> Alignment:
     mass = _membership(target, target_pieces).T @ attention @ _membership(source, source_pieces)
-    # Some source words draw attention from everywhere. Discount each by all that it draws.
-    mass = _normalized(mass)
-    mass = mass**2 / np.sqrt(mass.sum(axis=0))
-    return _normalized(mass * (1 + 4 * _cognates(source, target)))
+    mass = _normalized(_normalized(mass) * (1 + 4 * _cognates(source, target)))
+    # An article attends to its noun, for the gender, but less than the noun's translation does.
+    # So each source word goes to those that attend to it most.
+    return _normalized((mass / mass.max(axis=0)) ** 4)
 
 
 def diagonal(source: str, target: str) -> Alignment:

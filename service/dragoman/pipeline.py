@@ -20,7 +20,7 @@ from dragoman_models.decoding import Candidate, Decoder, Effort
 Advance = Callable[[float], None]
 """Is told what share of the work has just been done."""
 
-_RETRY_CANDIDATES = 4
+_WIDE_BEAM = 4
 # Two windows in the queue keep the workers busy while the next one is made ready.
 _WINDOWS_IN_FLIGHT = 2
 
@@ -85,28 +85,23 @@ class Pipeline:
         ]
 
     async def _mend(self, readings: list[list[Reading]], effort: Effort) -> None:
-        """Decodes again, with a wider beam and more hidden from the model, what failed a check."""
-        failed: dict[Effort, list[int]] = {}
+        """Decodes again what failed a check, and takes the result if it has lesser faults."""
+        groups: dict[Effort, dict[int, MaskedSentence]] = {}
         for index, (best, *_) in enumerate(readings):
             if best.faults:
-                harder = effort._replace(
-                    candidates=max(effort.candidates, _RETRY_CANDIDATES),
-                    no_repeat_ngram=3 if {"repetition", "truncated"} & {*best.faults} else 0,
-                    ban_unknown=True,
-                    aligned=True,
-                )
-                failed.setdefault(harder, []).append(index)
+                sentence = self.rules.masked_harder(best)
+                groups.setdefault(_harder(effort, best, sentence), {})[index] = sentence
 
-        async def retry(harder: Effort, indices: list[int]) -> None:
-            self.metrics.retries.inc(len(indices))
-            sentences = [self.rules.masked_harder(readings[index][0]) for index in indices]
-            for index, again in zip(indices, await self._read(sentences, harder), strict=True):
+        async def retry(harder: Effort, sentences: dict[int, MaskedSentence]) -> None:
+            self.metrics.retries.inc(len(sentences))
+            second = await self._read(list(sentences.values()), harder)
+            for index, again in zip(sentences, second, strict=True):
                 if again[0].severity < readings[index][0].severity:
                     readings[index] = again
                 for check in readings[index][0].faults:
                     self.metrics.failed_checks.labels(check).inc()
 
-        await gather([retry(*group) for group in failed.items()])
+        await gather([retry(*group) for group in groups.items()])
 
     async def _read(
         self, sentences: Sequence[MaskedSentence], effort: Effort, advance: Advance | None = None
@@ -150,6 +145,18 @@ class Pipeline:
                 for pivot, candidates in zip(pivots, onward, strict=True)
             ]
         return lists
+
+
+def _harder(effort: Effort, failed: Reading, sentence: MaskedSentence) -> Effort:
+    """Hiding more from the model changes its mind. Where nothing more is hidden, a beam must."""
+    is_new = sentence.text != failed.masked.text
+    loops = not {"repetition", "truncated"}.isdisjoint(failed.faults)
+    return effort._replace(
+        candidates=max(effort.candidates, 2 if is_new else _WIDE_BEAM),
+        no_repeat_ngram=3 if loops and not is_new else 0,
+        ban_unknown=True,
+        aligned=True,
+    )
 
 
 def _through(pivot: Candidate, candidate: Candidate) -> Candidate:

@@ -22,7 +22,8 @@ Check = Literal[
     "order",
 ]
 
-# Severity, and what the user is told. The last two are mended by restoring, so they weigh least.
+# Severity, and what the user is told. A lost span weighs as much as a lost number, although it is
+# put back: a model that drops one has often dropped or invented more.
 FAULTS: dict[Check, tuple[int, str]] = {
     "empty": (32, "The model gave nothing, so the sentence is unchanged."),
     "truncated": (16, "The model did not finish the sentence."),
@@ -31,7 +32,7 @@ FAULTS: dict[Check, tuple[int, str]] = {
     "length": (4, "The translation is implausibly short or long."),
     "garbled": (4, "The translation holds symbols that the sentence does not."),
     "number": (3, "A number is missing or changed."),
-    "span": (2, "The model lost or repeated a protected part. It is there once; check its place."),
+    "span": (3, "The model lost or repeated a protected part. It is there once; check its place."),
     "order": (1, "Unnumbered placeholders were kept in their order; check the sense."),
 }
 

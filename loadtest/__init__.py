@@ -1,0 +1,1 @@
+"""Benchmarks and load scenarios. Run one with `python -m loadtest.NAME --help`."""
