@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import PurePath
 from typing import Literal, Protocol, TypeVar
 
-from dragoman.documents.limits import MAX_FILE_BYTES, check_size
+from dragoman.documents.limits import MAX_FILE_BYTES, check_size, nesting_limited
 from dragoman.documents.splice import Splice
 from dragoman.text.segments import Segment
 from dragoman_models.errors import InvalidInput
@@ -74,7 +74,9 @@ def read_document(name: str, data: bytes, target: str) -> Document:
             remedy = _SAVE_AS.get(extension, f"one of {', '.join(EXTENSIONS)}")
             raise InvalidInput(f"This type of file is not supported. Save it as {remedy}.")
         check_size(len(data))
-        document: Document = import_module(f"{__name__}.{_MODULES[extension]}").read(data, target)
+        module = import_module(f"{__name__}.{_MODULES[extension]}")
+        with nesting_limited():
+            document: Document = module.read(data, target)
     except InvalidInput as error:
         raise type(error)(f"{name}: {error}") from error
     return document

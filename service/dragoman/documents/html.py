@@ -32,7 +32,7 @@ _ENTITY = re.compile(r"&#?\w{1,32};")
 
 
 def read(data: bytes, target: str) -> TextFile:
-    return TextFile(data, lambda splice: fill_file(splice, target))
+    return TextFile(data, lambda splice: fill_file(splice, target), declares_encoding=True)
 
 
 def fill(splice: Splice, target: str) -> Element:

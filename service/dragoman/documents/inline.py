@@ -8,6 +8,7 @@ from enum import Enum, auto
 from itertools import groupby
 from typing import NamedTuple
 
+from dragoman.documents.line_breaks import LineBreaks
 from dragoman.documents.lines import runs_on
 from dragoman.documents.splice import Draft, Source, Span, Splice
 from dragoman.text.segments import OBJECT, Mark, Segment
@@ -15,7 +16,6 @@ from dragoman.text.segments import OBJECT, Mark, Segment
 _MAX_NESTED_RANGES = 20
 _SPACES = " \t\r\n\f"
 _SPACE_RUN = re.compile(f"[{_SPACES}]+")
-_LINE_END = re.compile(r"\r\n?|\n")
 
 
 class Kind(Enum):
@@ -73,8 +73,6 @@ class Markup(NamedTuple):
     close: Source = ""
     style: Style = PLAIN
     """Of the text directly within the mark."""
-    is_line_break: bool = False
-    """In the middle of a sentence, where it takes the place of a space."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,11 +98,12 @@ class Passage:
     def __init__(self, content: Sequence[Inline]) -> None:
         self._parts: list[str] = []
         self._length = 0
-        self._breaks: list[Source] = []
+        self._breaks = LineBreaks()
         self._unpaired: list[Source] = []
         self._before, content, self._after = trimmed(content)
         self._style = _dominant_style(content, PLAIN)
         marks = self._add_all(content, self._style)
+        self._breaks.end_line(self._length, "")
         self.segment = Segment("".join(self._parts), marks)
 
     def render(self, translation: Segment, draft: Draft, escape: Callable[[str], str]) -> str:
@@ -114,14 +113,13 @@ class Passage:
         )
 
     def pieces(self, translation: Segment) -> Iterator["Source | Text"]:
-        breaks, unpaired = iter(self._breaks), iter(self._unpaired)
+        broken_text, sources = self._breaks.place(translation)
+        breaks, unpaired = iter(sources), iter(self._unpaired)
 
-        def text(words: str, style: Style) -> Iterator["Source | Text"]:
-            for number, line in enumerate(_LINE_END.split(words.replace(OBJECT, ""))):
-                if number and (line_break := next(breaks, None)) is not None:
-                    yield line_break
-                elif number:
-                    line = f" {line}"
+        def text(start: int, end: int, style: Style) -> Iterator["Source | Text"]:
+            for number, line in enumerate(broken_text[start:end].replace(OBJECT, "").split("\n")):
+                if number:
+                    yield next(breaks)
                 if line:
                     yield from (style.open, Text(line), style.close)
 
@@ -129,13 +127,16 @@ class Passage:
             markup: Markup = parent.payload
             yield next(unpaired) if markup == _UNPAIRED else markup.open
             if not parent.verbatim:
-                for words, mark in _between_children(translation.text, parent):
-                    yield from text(words, markup.style)
-                    yield from within(mark) if mark else ()
+                position = parent.start
+                for mark in parent.children:
+                    yield from text(position, mark.start, markup.style)
+                    yield from within(mark)
+                    position = mark.end
+                yield from text(position, parent.end, markup.style)
             yield markup.close
 
         root = Markup(self._before, "", self._style)
-        yield from within(Mark(0, len(translation.text), root, children=translation.marks))
+        yield from within(Mark(0, len(broken_text), root, children=translation.marks))
         yield (*breaks, self._after)
 
     def _add_all(self, content: Sequence[Inline], base: Style) -> tuple[Mark, ...]:
@@ -156,14 +157,14 @@ class Passage:
             case Kind.TEXT:
                 self._append(item.text)
             case Kind.SPACE if self._parts[-1:] == ["\n"]:
-                self._breaks[-1] = (self._breaks[-1], item.source)
+                self._breaks.indent(item.source)
             case Kind.SPACE:
                 self._append_space()
             case Kind.LINE_BREAK if self._sentence_runs_on(content, index):
                 self._append_space()
-                return Mark(self._length, self._length, Markup(item.source, is_line_break=True))
+                self._breaks.wrap_line(self._length, item.source)
             case Kind.LINE_BREAK | Kind.STOP:
-                self._breaks.append(item.source)
+                self._breaks.end_line(self._length, item.source)
                 self._append("\n")
             case Kind.GROUP:
                 children = _paired(item.children)
@@ -219,17 +220,6 @@ def collapsed(text: str, style: Style = PLAIN) -> list[Inline]:
     return [*collapsed(before), middle, *collapsed(after)]
 
 
-def _between_children(text: str, parent: Mark) -> Iterator[tuple[str, Mark | None]]:
-    """Each child with the text before it, and then the rest of the text."""
-    position, after_break = parent.start, False
-    for mark in (*parent.children, None):
-        words = text[position : mark.start if mark else parent.end]
-        words = words.lstrip(" ") if after_break else words
-        after_break = mark is not None and mark.payload.is_line_break
-        yield words.rstrip(" ") if after_break else words, mark
-        position = mark.end if mark else position
-
-
 def _paired(content: Sequence[Inline]) -> Sequence[Inline]:
     """Makes a group of each START and END that nest properly with the others."""
     result: list[Inline] = []
@@ -279,9 +269,8 @@ def _dominant_style(content: Sequence[Inline], default: Style) -> Style:
             lengths[item.style] += len(item.text.strip())
     if lengths:
         return max(lengths, key=lengths.__getitem__)
-    if default is PLAIN and (group := next((item for item in content if item.children), None)):
-        return _dominant_style(group.children, default)
-    return default
+    within = (_dominant_style(item.children, PLAIN) for item in content if default is PLAIN)
+    return next((style for style in within if style is not PLAIN), default)
 
 
 def _styles(content: Sequence[Inline], base: Style) -> list[Style]:

@@ -10,6 +10,7 @@ from dragoman.documents.splice import Draft, Span, Splice, TextFile
 from dragoman_models.errors import InvalidInput
 
 _TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+"?)(\s*+:)?|[][{}]', re.DOTALL)
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _LANGUAGE_KEYS = (["@@locale"], ["locale"], ["lang"])
 _LANGUAGE_CODE = re.compile(r"[a-z]{2}([-_][A-Za-z]{2,4})*")
 
@@ -29,6 +30,8 @@ def _fill(splice: Splice, target: str) -> None:
         text = json.loads(splice[span])
         if path in _LANGUAGE_KEYS and _LANGUAGE_CODE.fullmatch(text):
             splice.replace(span, json.dumps(target))
+        elif _SURROGATE.search(text):
+            splice.warn("Strings that hold half of a surrogate pair were not translated.")
         elif not any(map(_is_metadata, path)):
             _add(splice, span, text, keep_ascii)
 

@@ -1,5 +1,8 @@
 """How much input the formats accept. `docs/formats.md` states the same figures."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from dragoman_models.errors import TooLarge
 
 MIB = 1 << 20
@@ -22,3 +25,12 @@ def check_size(size: int, limit: int = MAX_FILE_BYTES, what: str = "The file") -
 def check_depth(depth: int) -> None:
     if depth > MAX_DEPTH:
         raise TooLarge(f"The content is nested more than {MAX_DEPTH} deep. Flatten it.")
+
+
+@contextmanager
+def nesting_limited() -> Iterator[None]:
+    """Different kinds of nesting, each within the limit, can add up to more than the stack."""
+    try:
+        yield
+    except RecursionError as error:
+        raise TooLarge("The content is nested too deeply. Flatten it.") from error

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from dragoman.documents.splice import Span
 
+SHORTEST_WRAPPED_LINE = 25
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
 _SENTENCE_END = re.compile(r"[.!?:…。！？؟।][\"'”’»«“)\]」』]*\s*$")
 _FIRST_WORD = re.compile(r"\s*[\"'“‘„«(]?([^\W\d_]+)(?:[-'’]\w+)*[,;.!?\"”)]*(?:\s|$)")

@@ -62,7 +62,7 @@ class _Blocks:
         part = Splice(token.content, self._splice)
         fill_inline(part, self._environment, is_paragraph=parent == "paragraph")
         if parent in ("th", "td"):
-            return self._embed(token, part, lambda text: text.replace("|", "\\|"))
+            return self._embed(token, part, _as_cell)
         # Links within the page go by the heading's words, so the old ones stay as an anchor.
         slug = re.sub(r"[^\w -]", "", token.content.lower()).replace(" ", "-")
         is_linked = parent == "heading" and slug in self._linked_slugs
@@ -91,7 +91,7 @@ class _Blocks:
     ) -> None:
         """Puts a block's content back within the quotes, lists or table row that it stands in."""
         assert token.map is not None
-        lines = spelled(part.source).split("\n")
+        lines = (part.source if spelled is str else part.source.replace("|", "\\|")).split("\n")
         first, last = self._lines[token.map[0]], self._lines[token.map[0] + len(lines) - 1]
         source = self._splice.source
         if spelled is str:
@@ -114,6 +114,11 @@ class _Blocks:
             return prefix + spelled(text).strip().replace("\n", newline)
 
         return self._splice.edit(Span(start, self._position), render)
+
+
+def _as_cell(text: str) -> str:
+    """A backslash at the very end would escape the bar that closes the cell."""
+    return re.sub(r"\\\\$", "&#92;", text.replace("|", "\\|"))
 
 
 def _fill_front_matter(splice: Splice) -> int:

@@ -9,7 +9,7 @@ from markdown_it.token import Token
 from dragoman.documents import html
 from dragoman.documents.html_tree import BLOCKS, VOID, parse_html
 from dragoman.documents.inline import Inline, Kind, Passage, collapsed
-from dragoman.documents.lines import ends_sentence
+from dragoman.documents.lines import SHORTEST_WRAPPED_LINE, ends_sentence
 from dragoman.documents.markdown_parser import Environment, parse_inline
 from dragoman.documents.markdown_writer import Delimiter, Writer, escape
 from dragoman.documents.splice import Source, Span, Splice
@@ -17,14 +17,13 @@ from dragoman.text.segments import OBJECT
 
 _TITLE = re.compile(r"""\s("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')\s*+\)?$""")
 _DIALECT_KINDS = {"stop": Kind.STOP, "point": Kind.POINT, "verbatim": Kind.VERBATIM}
-_SHORTEST_WRAPPED_LINE = 30
 
 
 def fill_inline(splice: Splice, environment: Environment, is_paragraph: bool) -> None:
     tokens = parse_inline(splice.source, environment)
     lines = splice.source.split("\n")
     width = max(map(len, lines))
-    is_wrapped = width >= _SHORTEST_WRAPPED_LINE and not all(map(ends_sentence, lines[:-1]))
+    is_wrapped = width >= SHORTEST_WRAPPED_LINE and not all(map(ends_sentence, lines[:-1]))
     is_wrapped &= any(token.type == "softbreak" for token in tokens)
     passage = Passage(list(_content(splice, tokens, is_wrapped)))
     writer = Writer(passage, tokens, environment, is_paragraph, width if is_wrapped else None)

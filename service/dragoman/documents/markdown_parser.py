@@ -31,7 +31,7 @@ _SPACED_REFERENCE = re.compile(r"\[([^][]++)\][ \n]\[([^][]++)\]")
 
 
 def parse_blocks(text: str, environment: Environment) -> list[Token]:
-    tokens = _PARSER.parse(text, environment)
+    tokens = _BLOCK_PARSER.parse(text, environment)
     # Past its own limit the parser drops content without a word.
     check_depth(max((token.level for token in tokens), default=0))
     return tokens
@@ -39,7 +39,7 @@ def parse_blocks(text: str, environment: Environment) -> list[Token]:
 
 def parse_inline(text: str, environment: Environment) -> list[Token]:
     """Tokens other than text, emphasis and `link_open` have their span in `meta`."""
-    return _PARSER.inline.parse(text, _PARSER, environment, [])
+    return _INLINE_PARSER.inline.parse(text, _INLINE_PARSER, environment, [])
 
 
 def _located(rule: _Rule) -> _Rule:
@@ -83,8 +83,8 @@ def _link(state: StateInline, silent: bool) -> bool:
     return True
 
 
-def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"inline_definitions": True, "maxNesting": MAX_DEPTH + 2})
+def _parser(max_nesting: int) -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"inline_definitions": True, "maxNesting": max_nesting})
     parser.use(footnote_plugin, inline=False, move_to_end=False).use(admon_plugin)
     parser.enable(["table", "strikethrough"])
     parser.core.ruler.enableOnly(["normalize", "block"])
@@ -102,4 +102,6 @@ def _parser() -> MarkdownIt:
     return parser
 
 
-_PARSER = _parser()
+_BLOCK_PARSER = _parser(MAX_DEPTH + 2)
+# Each bracket costs time in proportion to this limit. Past it, brackets are only text.
+_INLINE_PARSER = _parser(10)

@@ -15,7 +15,7 @@ from dragoman.text.segments import Mark, Segment
 
 _ALWAYS_ACTIVE = re.compile(r"\\(?!\w)|&(?=#?\w+;)|<(?=[a-zA-Z/!?])|(?<= )#(?=#*\s*$)")
 _MAYBE_ACTIVE = re.compile(
-    r"""(?P<address>https?://[\w./?=%#:+-]++) | [][\\*`~<$|{] | &(?=\#?\w+;) | !$
+    r"""(?P<address>https?://[\w./?=%#:+-]++) | [][\\*`~<${] | &(?=\#?\w+;) | !$
     | (?<![^\W_])_ | _(?![^\W_]) | ^[-+=>#:!(] | (?<=[ ])\#(?=\#*\s*$)""",
     re.VERBOSE,
 )
@@ -109,12 +109,17 @@ class Writer:
 
 
 def escape(words: str) -> str:
-    escaped = _MAYBE_ACTIVE.sub(lambda match: match["address"] or f"\\{match[0]}", words)
+    escaped = _MAYBE_ACTIVE.sub(lambda match: match["address"] or _escaped(match), words)
     return _LIST_NUMBER.sub(r"\1\\\2", escaped)
 
 
 def _escape_lightly(words: str) -> str:
-    return _ALWAYS_ACTIVE.sub(r"\\\g<0>", words)
+    return _ALWAYS_ACTIVE.sub(_escaped, words)
+
+
+def _escaped(character: re.Match[str]) -> str:
+    """Older dialects know no backslash before the two characters of HTML."""
+    return {"<": "&lt;", "&": "&amp;"}.get(character[0], f"\\{character[0]}")
 
 
 def _constructs(tokens: Sequence[Token]) -> Counter[tuple[str, object]]:

@@ -5,13 +5,19 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from dragoman.documents.lines import ends_sentence, line_spans, runs_on, unwrap, wrap
+from dragoman.documents.lines import (
+    SHORTEST_WRAPPED_LINE,
+    ends_sentence,
+    line_spans,
+    runs_on,
+    unwrap,
+    wrap,
+)
 from dragoman.documents.splice import Span, Splice, TextFile
 
 _MARGIN = re.compile(r"(?P<quote>[\s>]*)(?P<bullet>(?:[-*+•–]|\(?(?:\d{1,3}|[a-z])[.)])\s+)?")
 _COLUMNS = re.compile(r"\t| {3}|\||-->")
 _FIELD = re.compile(r"[A-Z][\w-]*(?: \w+)?: ")
-_SHORTEST_WRAPPED_LINE = 25
 _USUAL_WIDTHS = range(55, 133)
 _RAGGEDNESS = 4
 
@@ -68,7 +74,7 @@ def _may_be_wrapped(line: _Line, following: _Line, width: int) -> bool:
     ):
         return False
     if runs_on(line.text, following.text):
-        return line.width >= _SHORTEST_WRAPPED_LINE
+        return line.width >= SHORTEST_WRAPPED_LINE
     next_word = following.text.split(maxsplit=1)[0]
     return width in _USUAL_WIDTHS and line.width + len(next_word) + _RAGGEDNESS >= width
 

@@ -55,7 +55,7 @@ class _Entry:
 
 
 def read(data: bytes, target: str) -> TextFile:
-    document = TextFile(data, lambda splice: _fill(splice, target))
+    document = TextFile(data, lambda splice: _fill(splice, target), declares_encoding=True)
     document.encoding = "utf-8"  # Gettext refuses a byte order mark.
     return document
 

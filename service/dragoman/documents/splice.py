@@ -7,10 +7,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from dragoman.documents.limits import MAX_TEXT_BYTES, check_size
+from dragoman.documents.limits import MAX_TEXT_BYTES, check_size, nesting_limited
 from dragoman.text.segments import Segment
 from dragoman_models import text_files
 
+_MAX_WARNINGS = 50
+_DECLARED_ENCODING = re.compile(rb"""(?:charset|<\?xml[^>]*encoding)\s*=\s*["']?([\w-]+)""", re.I)
 _LETTER = re.compile(r"[^\W\d_]")
 _LINE_END = re.compile(r"\r\n?|\n")
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -87,7 +89,7 @@ class Splice:
         self.translate(span, Segment(text), lambda translation, _: render(translation.text))
 
     def warn(self, message: str) -> None:
-        if message not in self.warnings:
+        if message not in self.warnings and len(self.warnings) < _MAX_WARNINGS:
             self.warnings.append(message)
 
     def write(self, translations: Sequence[Segment]) -> str:
@@ -95,7 +97,8 @@ class Splice:
             raise ValueError(f"{len(translations)} translations of {len(self.segments)} segments")
         edits = sorted(self._edits, key=lambda edit: (edit[0].start, -edit[0].end))
         draft = Draft(self.source, edits, translations)
-        return self._insertions.get(0, "") + draft.copy(Span(0, len(self.source)))
+        with nesting_limited():
+            return self._insertions.get(0, "") + draft.copy(Span(0, len(self.source)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,16 +135,34 @@ class Draft:
 class TextFile:
     """A splice of a file's text. It is written as UTF-8, with a byte order mark if it had one."""
 
-    def __init__(self, data: bytes, fill: Callable[[Splice], object]) -> None:
+    def __init__(
+        self, data: bytes, fill: Callable[[Splice], object], declares_encoding: bool = False
+    ) -> None:
         check_size(len(data), MAX_TEXT_BYTES, "The text")
         self.encoding = "utf-8-sig" if data.startswith(_BYTE_ORDER_MARKS) else "utf-8"
-        self._splice = Splice(text_files.decode(data, "The file"))
+        declared = _declared_legacy_text(data) if declares_encoding else None
+        self._splice = Splice(declared or text_files.decode(data, "The file"))
         fill(self._splice)
         self.segments = self._splice.segments
         self.warnings = self._splice.warnings
 
     def write(self, translations: Sequence[Segment]) -> bytes:
         return self._splice.write(translations).encode(self.encoding, errors="replace")
+
+
+def _declared_legacy_text(data: bytes) -> str | None:
+    """HTML, XML and PO name their encoding, and ISO 8859-2 or KOI8-R could not be guessed."""
+    declaration = _DECLARED_ENCODING.search(data, 0, 8192)
+    if not declaration or declaration[1].lower().startswith(b"utf"):
+        return None
+    # A file that was saved again as Unicode often keeps its old declaration.
+    if text_files.encoding_of(data, "The file").startswith("utf"):
+        return None
+    try:
+        codec = codecs.lookup(declaration[1].decode()).name
+        return data.decode("cp1252" if codec == "iso8859-1" else codec)
+    except (LookupError, UnicodeError):
+        return None
 
 
 def has_words(segment: Segment) -> bool:

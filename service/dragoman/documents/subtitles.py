@@ -22,6 +22,7 @@ _ATOM = re.compile(rf"{_TAG}|&#?\w+;|[{UNSPACED}][、。！？，」]*|.", re.DO
 _NAME = re.compile(r"(?<=[^\W\d_A-Z] )[^\W\d_]+")
 _LANGUAGE = re.compile(r"WEBVTT(?:[^\r\n]*+(?:\r\n?+|\n)(?![\r\n]))+?Language: *([\w-]+)")
 _MAX_PAUSE_SECONDS = 2.0
+_MAX_LINES_IN_A_TURN = 4
 _MAX_CUES_IN_A_SENTENCE = 6
 _PULL_OF_PUNCTUATION = 8
 """How many characters a cut moves to fall after a comma or a full stop."""
@@ -82,7 +83,8 @@ def _turns(
     groups: list[list[Span]] = []
     previous = ""
     for line in lines:
-        if not groups or _SPEAKER.match(splice[line]) or _is_complete(previous):
+        has_room = groups and len(groups[-1]) < _MAX_LINES_IN_A_TURN
+        if not has_room or _SPEAKER.match(splice[line]) or _is_complete(previous):
             groups.append([])
         groups[-1].append(line)
         previous = re.sub(_TAG, "", splice[line])
@@ -171,7 +173,7 @@ def _add(splice: Splice, turns: Sequence[_Turn], is_vtt: bool) -> None:
 
 
 def _escape_subrip(words: str) -> str:
-    return re.sub(r"--+>", "→", defuse(words)).replace("{\\", "{")
+    return defuse(words).replace("-->", "→").replace("{\\", "{")
 
 
 def _share_out(text: str, weights: Sequence[int], keep_tags_whole: bool = False) -> list[str]:

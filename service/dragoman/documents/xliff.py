@@ -19,7 +19,7 @@ _Rendering = Callable[[Draft], str]
 
 
 def read(data: bytes, target: str) -> TextFile:
-    return TextFile(data, lambda splice: _fill(splice, target))
+    return TextFile(data, lambda splice: _fill(splice, target), declares_encoding=True)
 
 
 def _fill(splice: Splice, target: str) -> None:
@@ -36,12 +36,12 @@ def _fill(splice: Splice, target: str) -> None:
         units = list(_units(holder))
         if any(_has_own_translation(unit) for unit in units):
             check_language(holder.get(attribute), target)
-        relabel = not is_language(holder.get(attribute), target)
-        if relabel:
+        is_target = is_language(holder.get(attribute), target)
+        if not is_target:
             set_attribute(splice, holder, attribute, target)
         plurals = dict(_plural_sources(splice, holder, target))
         for unit in units:
-            if _needs_translation(unit, relabel):
+            if _needs_translation(unit, is_target):
                 _fill_unit(splice, unit, plurals.get(unit) or _rendering(splice, unit))
 
 
@@ -63,21 +63,22 @@ def _has_own_translation(unit: Element) -> bool:
     return _words(unit.child("target")) not in ([], _words(unit.child("source")))
 
 
-def _needs_translation(unit: Element, is_new_language: bool) -> bool:
-    """Tools also fill new targets with a copy of the source."""
+def _needs_translation(unit: Element, is_target: bool | None) -> bool:
+    """Tools also fill new targets with a copy of the source. `is_target` is of the whole file."""
     target = unit.child("target")
     if target is None or not (_words(target) or any(target.find("x", "ph"))):
         return True
     state = target.get("state") or unit.get("state")
-    is_new = is_new_language or state in ("new", "needs-translation", "initial")
-    return is_new and not _has_own_translation(unit)
+    is_new = state in ("new", "needs-translation", "initial") or not (state or is_target)
+    return (is_new or is_target is False) and not _has_own_translation(unit)
 
 
 def _rendering(splice: Splice, unit: Element) -> _Rendering:
     """Asks for the translation of a unit, and returns the way to write its target's content."""
     source = unit.child("seg-source") or unit.child("source")
     assert source is not None
-    passage, inner = Passage(_content(source)), source.inner
+    is_wrapped = "preserve" not in (unit.get("space"), source.get("space"))
+    passage, inner = Passage(_content(source, is_wrapped)), source.inner
     look_up = splice.add(passage.segment)
 
     def render(draft: Draft) -> str:
@@ -154,7 +155,7 @@ def _add_forms(splice: Splice, last: Element, renderings: dict[int, _Rendering])
     splice.edit(Span(last.end - 1, last.end), render)
 
 
-def _content(parent: Element) -> list[Inline]:
+def _content(parent: Element, is_wrapped: bool) -> list[Inline]:
     content: list[Inline] = []
     protected_from: tuple[str, Element] | None = None
     for element in parent.children:
@@ -165,19 +166,26 @@ def _content(parent: Element) -> list[Inline]:
         elif element.name == "sm" and element.get("translate") == "no":
             protected_from = element.get("id"), element
         elif element.name == "#text":
-            content += message_content(element.data, escape)
+            content += _words_and_tags(element.data, is_wrapped)
         else:
-            content.append(_inline(element))
+            content.append(_inline(element, is_wrapped))
     if protected_from:
         content.append(Inline(Kind.VERBATIM, Span(protected_from[1].start, parent.inner_end)))
     return content
 
 
-def _inline(element: Element) -> Inline:
+def _words_and_tags(text: str, is_wrapped: bool) -> Iterator[Inline]:
+    """A line end before an indented line is the layout of the XML, not of the message."""
+    for item in message_content(text, escape):
+        is_layout = is_wrapped and item.kind is Kind.LINE_BREAK and str(item.source).endswith("  ")
+        yield Inline(Kind.SPACE, item.source) if is_layout else item
+
+
+def _inline(element: Element, is_wrapped: bool) -> Inline:
     if element.name in ("g", "pc", "mrk") and element.children:
         if element.get("translate") == "no" or element.get("mtype") == "protected":
             return Inline(Kind.VERBATIM, element.span, element.text)
-        children = _content(element)
+        children = _content(element, is_wrapped)
         return Inline(Kind.GROUP, element.start_tag, children=children, close=element.end_tag)
     key = element.get("rid") or element.get("startRef") or element.get("id")
     if element.name in ("bpt", "bx", "sc", "sm") or element.get("pos") == "open":

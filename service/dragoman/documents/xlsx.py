@@ -16,6 +16,7 @@ from dragoman.documents.tree import (
     escape,
     names,
     quote,
+    set_attribute,
     tag_name,
     translate_attribute,
     translate_content,
@@ -41,6 +42,7 @@ class _Workbook(Package):
         super().__init__(data)
         parts = [self.xml(name, _is_plain_data) for name in text_parts(self, ("xl/",))]
         self._looked_up = _LookedUp([root for _, root in parts])
+        self._has_text_formulas = any(' t="str"' in splice.source for splice, _ in parts)
         self._columns: dict[str, int] = {}
         for splice, root in parts:
             for column in root.find("x:tableColumn"):
@@ -84,6 +86,9 @@ class _Workbook(Package):
             self._add_string(splice, element)
         elif element.name in _MARGINS:
             _add_margin(splice, element)
+        elif element.name == "x:calcPr" and self._has_text_formulas:
+            # Their stored results are still in the old language.
+            set_attribute(splice, element, "fullCalcOnLoad", "1")
         elif element.name == "x:dataValidation":
             for name in ("prompt", "error"):
                 translate_attribute(splice, element, name, _MAX_LABEL_LENGTH)
@@ -179,7 +184,8 @@ def _add_margin(splice: Splice, element: Element) -> None:
 
 
 def _decoded(text: str) -> str:
-    return _CODED_CHARACTER.sub(lambda code: chr(int(code[1], 16)), text)
+    units = _CODED_CHARACTER.sub(lambda code: chr(int(code[1], 16)), text)
+    return units.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
 
 
 def _encoded(text: str) -> str:
