@@ -12,26 +12,24 @@ from loadtest import harness
 
 # Model-labelled: English words, and the German that a tag around each should end up around.
 # None is spelt like its translation, so looking alike cannot place it.
+_ENTRIES = """
+government=Regierung people=Menschen|Leute children=Kindern? women=Frauen woman=Frau
+city=Stadt country=Land(?:es)? week=Woche night=Nacht|Abend years=Jahren? money=Geld
+world=Welt life=Lebens? death=Tod(?:es)? war=Kriege?s? water=Wassers? school=Schule
+court=Gerichts? decision=Entscheidung question=Frage election=Wahl(?:en)? game=Spiels?
+company=Unternehmens?|Firma hospital=Krankenhaus(?:es)? law=Gesetz(?:es)? victory=Sieg
+road=Straße street=Straße door=Tür car=Autos? dog=Hund voters=Wählern? island=Insel
+father=Vaters? mother=Mutter daughter=Tochter future=Zukunft history=Geschichte
+investigation=Untersuchung statement=Erklärung earthquake=Erdbebens? border=Grenze
+saturday=Samstag sunday=Sonntag friday=Freitag yesterday=gestern today=heute never=nie
+always=immer again=wieder very=sehr important=wichtig\\w* young=jung\\w* small=klein\\w*
+difficult=schwierig\\w* strong=stark\\w* black=schwarz\\w* red=rot\\w* white=weiß\\w*
+new=neu\\w* first=erst\\w+ second=zweit\\w+ three=drei four=vier killed=getötet
+found=gefunden|fand(?:en)? won=gewonnen|gewann(?:en)? lost=verloren|verlor seen=gesehen
+"""
 LEXICON = {
     word: re.compile(rf"\b(?:{german})\b", re.IGNORECASE)
-    for word, german in (
-        entry.split("=")
-        for entry in """
-        government=Regierung people=Menschen|Leute children=Kindern? women=Frauen woman=Frau
-        city=Stadt country=Land(?:es)? week=Woche night=Nacht|Abend years=Jahren? money=Geld
-        world=Welt life=Lebens? death=Tod(?:es)? war=Kriege?s? water=Wassers? school=Schule
-        court=Gerichts? decision=Entscheidung question=Frage election=Wahl(?:en)? game=Spiels?
-        company=Unternehmens?|Firma hospital=Krankenhaus(?:es)? law=Gesetz(?:es)? victory=Sieg
-        road=Straße street=Straße door=Tür car=Autos? dog=Hund voters=Wählern? island=Insel
-        father=Vaters? mother=Mutter daughter=Tochter future=Zukunft history=Geschichte
-        investigation=Untersuchung statement=Erklärung earthquake=Erdbebens? border=Grenze
-        saturday=Samstag sunday=Sonntag friday=Freitag yesterday=gestern today=heute never=nie
-        always=immer again=wieder very=sehr important=wichtig\\w* young=jung\\w* small=klein\\w*
-        difficult=schwierig\\w* strong=stark\\w* black=schwarz\\w* red=rot\\w* white=weiß\\w*
-        new=neu\\w* first=erst\\w+ second=zweit\\w+ three=drei four=vier killed=getötet
-        found=gefunden|fand(?:en)? won=gewonnen|gewann(?:en)? lost=verloren|verlor seen=gesehen
-        """.split()
-    )
+    for word, german in (entry.split("=") for entry in _ENTRIES.split())
 }
 # Model-labelled: terms that the model would not choose by itself.
 GLOSSARY = {

@@ -42,8 +42,8 @@ class OfflineRunner:
             if not batches or (len(batches[-1]) + 1) * costs[batches[-1][0]] > self._budget:
                 batches.append([])
             batches[-1].append(index)
-        start = partial(asyncio.get_running_loop().run_in_executor, self._pool, work)
-        done = await asyncio.gather(*(start([items[i] for i in batch]) for batch in batches))
+        started = (self._pool.submit(work, [items[i] for i in batch]) for batch in batches)
+        done = await asyncio.gather(*map(asyncio.wrap_future, started))
         results: dict[int, Result] = {}
         for batch, found in zip(batches, done, strict=True):
             results.update(zip(batch, found, strict=True))

@@ -129,7 +129,8 @@ def disjoint(text: str, *ranked: Iterable[Span]) -> list[Span]:
 
 def blanked(text: str, spans: Iterable[Span], thing: str, symbol: str) -> str:
     """The text at the same length, with each required span overwritten by a filler character."""
-    parts, cursor = [], 0
+    parts: list[str] = []
+    cursor = 0
     for span in spans:
         if span.required:
             filler = symbol if span.kind == "symbol" else thing
