@@ -48,9 +48,14 @@ def write_corpus(pairs: list[tuple[str, ...]], size: int, folder: Path) -> int:
     return written
 
 
+def cpu_of_children() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def measure(command: list[str]) -> tuple[float, float, int]:
     """Seconds on the clock, seconds of CPU, and the peak of all processes' resident bytes."""
-    before, started, peak = os.times(), time.monotonic(), 0
+    before, started, peak = cpu_of_children(), time.monotonic(), 0
     process = psutil.Popen(command, stdout=subprocess.DEVNULL)
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
@@ -59,11 +64,7 @@ def measure(command: list[str]) -> tuple[float, float, int]:
         time.sleep(0.1)
     if process.returncode:
         sys.exit(f"{' '.join(command)} failed")
-    after = os.times()
-    cpu = (
-        after.children_user + after.children_system - before.children_user - before.children_system
-    )
-    return time.monotonic() - started, cpu, peak
+    return time.monotonic() - started, cpu_of_children() - before, peak
 
 
 def main() -> None:

@@ -68,12 +68,12 @@ def _moses_rules(language: str) -> list[tuple[re.Pattern[str], str]]:
 
 # Each pattern finds a mark in all of its spellings, the normalised one among them.
 _MARKS = {
-    "apostrophe": re.compile(r"(?<=\w)['’](?=\w)"),
+    "apostrophe": re.compile(r"""(?<=\w)['’](?=["«]?\w)"""),
     "quotes": re.compile(
         r"""(?<![^\s(\['’])["„“”«»]\s?(?P<inner>[^\s"„“”«»][^"„“”«»]*?)\s?["“”«»](?!\w)"""
     ),
     "ellipsis": re.compile(r"(?<!\.)(?:\.\.\.|…)(?!\.)"),
-    "dash": re.compile(r"(?<=[^\W\d]) [-–—] (?=[^\W\d])"),
+    "dash": re.compile(r"(?<=[^\s\d]) [-–—] (?=[^\s\d])"),
     "percent": re.compile(r"(?<=\d)\s?%(?!\w)"),
     "spaced": re.compile(r"""(?<=[\w)"“”»])\s?(?P<inner>[:;]|[?!]+)(?!\S)"""),
 }

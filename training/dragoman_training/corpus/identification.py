@@ -69,7 +69,7 @@ class Identifier:
             scores[rows] = self._scores(self._features([texts[row] for row in rows], lengths[rows]))
         # The library's temperature, which keeps long lines from being overconfident.
         scores = np.exp((scores - scores.max(1, keepdims=True)) / np.sqrt(lengths)[:, None])
-        return (scores / scores.sum(1, keepdims=True)).astype(np.float32)
+        return np.asarray(scores / scores.sum(1, keepdims=True), dtype=np.float32)
 
     def _columns(self, languages: Sequence[str]) -> list[int]:
         accepted = set(languages).union(*(kin for kin in _KIN if not kin.isdisjoint(languages)))
@@ -102,7 +102,7 @@ class Identifier:
             block = rows, slice(found[rows].max())
             table = self._weights.take(features[block], axis=0)  # [lines, features, labels]
             scores[rows] = (weights[block][:, None] @ table)[:, 0]
-        return np.asarray(scores + self._prior)
+        return np.asarray(scores + self._prior * (found > 0)[:, None])
 
 
 @cache

@@ -87,7 +87,7 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> s
         [f"{cell:,}" if isinstance(cell, int) else str(cell).replace("|", "\\|") for cell in row]
         for row in rows
     ]
-    columns = []
+    columns: list[list[str]] = []
     for title, *cells in zip(header, *body, strict=True):
         width = max(3, len(title), *map(len, cells))
         figures = bool(columns) and all(cell[:1].isdigit() for cell in cells if cell)

@@ -158,7 +158,7 @@ def _parallel(pattern: str, languages: Sequence[str]) -> list[Source]:
         aligned = None if format_suffix(path) in _STRUCTURED else _aligned_set(path, languages)
         if aligned and len(aligned.files) > 1:
             sources.append(aligned)
-        elif format_suffix(path) in _STRUCTURED or Path(pattern) == path:
+        elif format_suffix(path) in _STRUCTURED or (Path(pattern) == path and not _has_code(path)):
             sources.append(_structured(path, languages, fewest=2))
     return sources or _nothing_found(pattern, languages)
 
@@ -168,7 +168,7 @@ def _in_one_file(path: Path, languages: Sequence[str], named: bool) -> list[Sour
         return [_structured(path, languages, fewest=1)]
     if reading := _reading(path, languages):
         return [Source(path.parent / reading[0], {reading[1]: path})]
-    if named and len(languages) == 1:
+    if named and len(languages) == 1 and not _has_code(path):
         return [Source(_location(path), {languages[0]: path})]
     return []
 
@@ -223,6 +223,13 @@ def _readings(path: Path) -> list[tuple[str, str]]:
     return readings
 
 
+def _has_code(path: Path) -> bool:
+    """As `train.de` has, and `deu.txt` has not: that may well be a table."""
+    return bool(
+        re.search(r"\.[a-z]{2}(\.txt)?$", uncompressed_name(path).lower()) and _readings(path)
+    )
+
+
 def _location(path: Path) -> Path:
     return path.parent / Path(uncompressed_name(path)).stem
 
@@ -232,8 +239,9 @@ def _distinct(sources: list[Source]) -> list[Source]:
 
 
 def _nothing_found(pattern: str, languages: Sequence[str]) -> list[Source]:
-    example = " and ".join(f"{Path(pattern).name}.{language}" for language in languages[:2])
+    stem = (_reading(Path(pattern), languages) or [Path(pattern).name])[0]
+    example = " and ".join(f"{stem}.{language}" for language in languages[:2])
     raise InvalidInput(
-        f"{pattern} names no text in {', '.join(languages)}. "
+        f"{pattern} names no text in {' and '.join(languages)}. "
         f"Expected files like {example}, or a TSV, CSV or TMX file."
     )

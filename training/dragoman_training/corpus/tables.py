@@ -20,6 +20,7 @@ _DELIMITERS = "\t;|,"
 _HEAD_LINES = 1000
 _TITLE_ROWS = 10
 _ROLES = ({"source", "src", "original"}, {"target", "tgt", "trg", "translation", "reference"})
+_LABELS = {"text", "sentence", "segment", "lang", "language"}.union(*_ROLES)
 _QUOTED_CELL = re.compile(r'(?<![^\t\n])"(?:[^"]|"")*+"(?![^\t\r\n])')
 
 
@@ -112,20 +113,19 @@ def _header(
 
 
 def _named_language(cell: str, languages: Sequence[str]) -> str | None:
-    """Reads `DE`, `de_AT`, `German`, `Deutsch`, `text_de`, `Source (de)` and `source`."""
+    """Reads `DE`, `de_AT`, `Deutsch`, `German (Austria)`, `text_de`, `Source (de)` and `source`."""
     words = re.findall(r"[^\W\d_]+", cell.lower())
-    if not 0 < len(words) <= 3:
-        return None
-    for spelling in (cell, *words):
-        with suppress(InvalidInput):
-            if language_code(spelling) in languages:
-                return language_code(spelling)
-    for language in languages:
-        names = {langcodes.get(language).display_name(code).lower() for code in ("en", *languages)}
-        if not names.isdisjoint([cell.lower(), *words]):
-            return language
+    rest = [word for word in words if word not in _LABELS]
+    for spelling in cell.partition("(")[0].strip().lower(), "-".join(rest):
+        for language in languages:
+            with suppress(InvalidInput):
+                if language_code(spelling) == language:
+                    return language
+            names = (langcodes.get(language).display_name(code) for code in ("en", *languages))
+            if spelling in map(str.lower, names):
+                return language
     for language, role in zip(languages, _ROLES, strict=False):
-        if len(languages) == 2 and words[0] in role and set(words[1:]) <= {"text", "sentence"}:
+        if len(languages) == 2 and not rest and not role.isdisjoint(words):
             return language
     return None
 

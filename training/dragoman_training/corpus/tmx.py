@@ -43,8 +43,8 @@ def _units(path: Path) -> Iterator[dict[str, str]]:
             for _, unit in parser:
                 yield _segments(unit, path)
                 unit.clear()
-                while unit.getprevious() is not None:
-                    del unit.getparent()[0]
+                while (body := unit.getparent()) is not None and unit.getprevious() is not None:
+                    del body[0]
         except etree.XMLSyntaxError as error:
             raise InvalidInput(f"{path} is not valid TMX: {error}. Export it again.") from error
     for fault in parser.error_log.filter_from_errors():

@@ -15,7 +15,6 @@ _BEST_LAYERS = {
     "bert-base-multilingual-cased": 9,
     "distilbert-base-multilingual-cased": 5,
     "distilbert-base-uncased": 5,
-    "roberta-large": 17,
     "xlm-roberta-base": 9,
     "xlm-roberta-large": 17,
 }

@@ -29,7 +29,7 @@ class StageEntry(Record):
 
     model_config = ConfigDict(extra="allow")
 
-    each: dict[str, list[Any]] | list[dict[str, Any]] = Field(default=[{}], alias="for")
+    each: dict[str, list[Any]] | list[dict[str, Any]] = Field(default_factory=dict, alias="for")
     """A stage for every combination of the lists' values, or for every mapping of the list."""
     cores: PositiveInt | Literal["all"] | None = None
     """By default, stages that can start share the free cores."""
