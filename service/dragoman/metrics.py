@@ -26,6 +26,9 @@ class Metrics:
         self.batch_fill = self._histogram(
             "batch_fill", "Share of the budget that a batch used", buckets=(0.05, 0.1, 0.25, 0.5, 1)
         )
+        self.job_files = self._counter("job_files", "Files of jobs that ended here", "status")
+        self.job_resumptions = self._counter("job_resumptions", "Files taken up after a crash")
+        self.job_backlog = self._gauge("job_backlog", "Unfinished files, of all replicas together")
 
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(name, meaning, labels, "dragoman", registry=self.registry)

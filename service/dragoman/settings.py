@@ -43,6 +43,30 @@ class Settings(BaseSettings):
         ge=1,
         description="How much text short requests may have waiting before more get a 429.",
     )
+    database_url: str | None = Field(
+        default=None,
+        pattern=r"^postgres(ql)?(\+psycopg)?://",
+        repr=False,
+        description="Such as postgresql://user:password@host/name, for replicas that share jobs "
+        "and glossaries. By default they are kept in an SQLite file in the home folder.",
+    )
+    max_upload_mib: int = Field(
+        default=256, ge=1, description="The most that the files of one request may weigh."
+    )
+    max_jobs: int = Field(
+        default=100, ge=1, description="Unfinished jobs of one owner, before more get a 429."
+    )
+    job_storage_mib: int = Field(
+        default=10_240, ge=1, description="Room for the files and translations of all jobs."
+    )
+    job_hours: float = Field(
+        default=24, gt=0, le=10**6, description="How long a finished job is kept."
+    )
+    job_lease_seconds: float = Field(
+        default=15,
+        ge=1,
+        description="How long a server may be silent before its files are taken up again.",
+    )
 
     @classmethod
     def given(cls, **values: Any) -> Self:
@@ -51,6 +75,10 @@ class Settings(BaseSettings):
             return cls(**{name: value for name, value in values.items() if value is not None})
         except ValidationError as error:
             raise InvalidInput(f"Bad setting. {describe(error)}.") from error
+
+    @property
+    def database(self) -> str | Path:
+        return self.database_url or self.home / "dragoman.sqlite"
 
     @property
     def directions(self) -> list[Direction]:

@@ -4,13 +4,20 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
+from http import HTTPStatus
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request, Response
 
-from dragoman.http import health, libretranslate, translate
-from dragoman.http.errors import ErrorReply, handle_errors
+from dragoman.database import Unavailable
+from dragoman.documents.limits import MIB
+from dragoman.glossaries import MAX_GLOSSARY_BYTES
+from dragoman.http import documents, glossaries, health, libretranslate, translate
+from dragoman.http.errors import ErrorReply, error_response, handle_errors
 from dragoman.http.middleware import LimitedBody, Measured
+from dragoman.settings import Settings
+from dragoman.storage import Storage
 from dragoman.translator import Translator
 from dragoman_models.errors import DragomanError
 
@@ -32,21 +39,43 @@ def create_app(translator: Translator) -> FastAPI:
         responses={"4XX": {"model": ErrorReply, "description": "Refused"}},
     )
     app.state.translator = translator
-    for module in translate, libretranslate, health:
+    for module in translate, documents, glossaries, libretranslate, health:
         app.include_router(module.router)
     handle_errors(app)
-    text_bytes = _BYTES_PER_CHARACTER * translator.settings.max_characters + _SPARE_BYTES
-    app.add_middleware(LimitedBody, limit=lambda path: text_bytes)
+    app.add_exception_handler(Unavailable, _unavailable)
+    app.add_middleware(LimitedBody, limit=partial(_body_limit, translator.settings))
     app.add_middleware(Measured, metrics=translator.backend.metrics)
     return app
+
+
+def _body_limit(settings: Settings, path: str) -> int:
+    if path.endswith(documents.router.prefix):
+        return settings.max_upload_mib * MIB
+    if glossaries.router.prefix in path:
+        return MAX_GLOSSARY_BYTES + _SPARE_BYTES
+    return _BYTES_PER_CHARACTER * settings.max_characters + _SPARE_BYTES
+
+
+async def _unavailable(request: Request, error: Exception) -> Response:
+    logger.error("%s", error)
+    return error_response(HTTPStatus.SERVICE_UNAVAILABLE, str(error), {"Retry-After": "5"})
 
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     # In the background, so that /healthz answers while the models load.
     app.state.warming = asyncio.create_task(_warm_up(app.state.translator))
+    app.state.storage = Storage(app.state.translator)
+    resuming = asyncio.create_task(_resume_jobs(app))
     yield
     app.state.warming.cancel()
+    resuming.cancel()
+    await app.state.storage.close()
+
+
+async def _resume_jobs(app: FastAPI) -> None:
+    await asyncio.wait([app.state.warming])
+    await app.state.storage.resume()
 
 
 async def _warm_up(translator: Translator) -> None:

@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 from fastapi import HTTPException, Request
 
+from dragoman.glossaries import Glossary
+from dragoman.storage import Storage, Stores
 from dragoman.translator import Translator
 
 Result = TypeVar("Result")
@@ -16,6 +18,20 @@ _CLIENT_CLOSED_REQUEST = 499  # nginx's status, which only the metrics will see.
 def translator_of(request: Request) -> Translator:
     translator: Translator = request.app.state.translator
     return translator
+
+
+def owner_of(request: Request) -> str:
+    """Whose jobs and glossaries the request sees. Without keys, all callers are one."""
+    return "everyone"
+
+
+async def stores_of(request: Request) -> Stores:
+    storage: Storage = request.app.state.storage
+    return await storage.stores()
+
+
+async def glossary_of(request: Request, id: str | None) -> Glossary | None:
+    return await (await stores_of(request)).glossaries.get(owner_of(request), id) if id else None
 
 
 async def while_connected(request: Request, work: Coroutine[Any, Any, Result]) -> Result:

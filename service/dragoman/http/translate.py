@@ -5,7 +5,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Request
 from pydantic import BaseModel, Field, field_validator
 
-from dragoman.http.callers import translator_of, while_connected
+from dragoman.glossaries import translate_with_glossary
+from dragoman.http.callers import glossary_of, translator_of, while_connected
 from dragoman.options import Options
 from dragoman.results import Translation
 from dragoman_models.languages import language_name
@@ -38,6 +39,9 @@ _EXAMPLES: dict[str, Any] = {
 
 class TranslateRequest(Options):
     text: list[str] = Field(description="One text, or a list of them.")
+    glossary_id: str | None = Field(
+        default=None, description="A stored glossary. The request's own terms come before its."
+    )
 
     @field_validator("text", mode="before", json_schema_input_type=str | list[str])
     @classmethod
@@ -64,7 +68,8 @@ async def translate(
     request: Request, body: Annotated[TranslateRequest, Body(openapi_examples=_EXAMPLES)]
 ) -> TranslateReply:
     """Translates each text, in order. By default a request may hold 1,000,000 characters."""
-    work = translator_of(request).translate_texts(body.text, body)
+    glossary = await glossary_of(request, body.glossary_id)
+    work = translate_with_glossary(translator_of(request), body.text, body, glossary)
     return TranslateReply(translations=await while_connected(request, work))
 
 
