@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import re
+import unicodedata
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -73,8 +74,8 @@ def read_lines(path: Path) -> Iterator[str]:
 
 
 def tidy(text: str) -> str:
-    """On one line, without space at its ends."""
-    text = text.strip()
+    """On one line, without space at its ends, and with accents joined to their letters."""
+    text = unicodedata.normalize("NFC", text.strip())
     return text if text.isprintable() else _CONTROLS.sub(" ", text).strip()
 
 

@@ -3,6 +3,7 @@ import csv
 import gzip
 import io
 import lzma
+import unicodedata
 
 import pytest
 
@@ -36,6 +37,7 @@ def table(rows, delimiter=",", **dialect):
         lambda text: text.replace("\n", "\r\n").encode("utf-16"),
         lambda text: gzip.compress(text.encode("utf-16")),
         lambda text: text.encode("cp1252"),
+        lambda text: unicodedata.normalize("NFD", text).encode(),
         lambda text: text.rstrip().encode(),
         lambda text: (text + "\n \n").encode(),
         lambda text: text.replace(" ", "\r", 1).replace(" ", "\u2028", 1).encode(),

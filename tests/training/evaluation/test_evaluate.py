@@ -31,7 +31,7 @@ def bleu_by_row(output):
     }
 
 
-def test_scores_routes_their_versions_models_and_files(tmp_path):
+def test_scores_routes_their_versions_models_and_files(tmp_path, monkeypatch):
     routes = RouteStore(ModelStore(default_home()))
     add_cipher_model(routes.models, "right")
     add_cipher_model(routes.models, "copy", spell=str)
@@ -46,6 +46,15 @@ def test_scores_routes_their_versions_models_and_files(tmp_path):
     assert bleu_by_row(output) == {(name, "en-de"): value for name, value in expected.items()}
     assert (tmp_path / "out/4-copy.en-de.txt").read_text() == (tmp_path / "test.en").read_text()
     assert Evaluation.read(tmp_path / "out/evaluation.json").systems == list(expected)
+
+    with monkeypatch.context() as patch:
+        qualities = []
+        patch.setattr(
+            "dragoman_training.evaluation.systems.translate_lines",
+            lambda routes, route, lines, quality, advance: qualities.append(quality) or lines,
+        )
+        command(test, "-d", "en-de", "-s", "copy", "-s", "copy,right", "-s", "route:fast")
+    assert qualities == ["balanced", "best", "fast"]
 
     with pytest.raises(NotFound, match="de-en has no route"):
         command(test, "-d", "de-en")

@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import permutations
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from dragoman_models.errors import InvalidInput
 from dragoman_models.languages import Direction
+from dragoman_models.line_files import tidy
 from dragoman_models.records import Record
 from dragoman_models.routes import RouteStore
 from dragoman_training.corpus.identification import identifier
@@ -27,11 +28,11 @@ from dragoman_training.evaluation.metrics import (
 from dragoman_training.evaluation.results import MEAN, Evaluation, Row, Score
 from dragoman_training.evaluation.significance import RESAMPLES, SEED, Estimate
 from dragoman_training.evaluation.systems import System
+from dragoman_training.trainer.config import DirectionName
 
 RESULTS_FILE = "evaluation.json"
 GRID_FILE = "grid.png"
 
-DirectionName = Annotated[str, AfterValidator(lambda name: str(Direction.parse(name)))]
 Estimates = dict[str, dict[str, Estimate]]
 """By direction and metric."""
 
@@ -92,7 +93,8 @@ def evaluate(
             done += lines
             progress(done, total, activity)
 
-        hypotheses, references = translate(advance), texts[direction][direction.target]
+        hypotheses = list(map(tidy, translate(advance)))
+        references = texts[direction][direction.target]
         estimates[name][str(direction)] = {
             metric.name: Estimate.of(metric, metric.statistics(hypotheses, references))
             for metric in metrics(direction.target)
@@ -175,4 +177,4 @@ def _file_name(system: str) -> str:
 
 def _save(lines: Sequence[str], path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("".join(" ".join(line.splitlines()) + "\n" for line in lines), "utf-8")
+    path.write_text("".join(line + "\n" for line in lines), "utf-8")

@@ -29,7 +29,8 @@ class System(Record):
     """Those that translate a direction are its forward members."""
     hypotheses: str | None = None
     """A file. `{source}` and `{target}` in its path stand for each direction's languages."""
-    quality: Quality = "balanced"
+    quality: Quality | None = None
+    """By default `balanced`, as in serving, but `best` for an ensemble of `models`."""
     decoding: Decoding | None = None
     """In place of the route's own."""
 
@@ -47,7 +48,7 @@ class System(Record):
         names, _, quality = text.partition(":")
         if quality not in ("", *get_args(Quality)):
             raise InvalidInput(f"{quality!r} is not a quality. Use fast, balanced or best.")
-        settings = {"name": text, "quality": quality or "balanced"}
+        settings = {"name": text, "quality": quality or None}
         if names == "route":
             return cls.model_validate(settings)
         kind = "routes" if _names_routes(names.split(","), store) else "models"
@@ -80,9 +81,9 @@ class System(Record):
         path = self.file(direction)
         if path is None:
             route = self.route(direction, routes)
-            return lambda advance: translate_lines(
-                routes, route, sources, self.quality, advance=advance
-            )
+            is_ensemble = self.models and len(route.forward) > 1
+            quality = self.quality or ("best" if is_ensemble else "balanced")
+            return lambda advance: translate_lines(routes, route, sources, quality, advance=advance)
         lines = list(read_lines(path))
         if len(lines) < len(sources) or any(lines[len(sources) :]):
             raise InvalidInput(
