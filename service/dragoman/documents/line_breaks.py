@@ -52,8 +52,9 @@ class LineBreaks:
             gaps = [space.start() for space in spaces if start + space.start() not in kept]
             cuts = _nearest_cuts(gaps, [share * len(words) for share, _ in line.wraps])
             wraps = [source for _, source in line.wraps]
-            # Those for which there is no room go with the line's end.
-            breaks += [*wraps[: len(cuts)], (*wraps[len(cuts) :], line.end)]
+            # Where there is no room, tags go with the line's end and mere line ends are dropped.
+            tags = [w for w in wraps[len(cuts) :] if not (isinstance(w, str) and w.isspace())]
+            breaks += [*wraps[: len(cuts)], (*tags, line.end)]
             if number < len(lines):
                 stretches = pairwise([-1, *cuts, len(words)])
                 lines[number] = "\n".join(words[cut + 1 : end] for cut, end in stretches)

@@ -44,7 +44,7 @@ class _Blocks:
         self._untranslated: list[str] = []
 
     def fill(self) -> None:
-        parent = ""
+        parent = Token("", "", 0)
         for token in self._tokens:
             if token.type == "html_block":
                 self._add_html(token)
@@ -52,20 +52,22 @@ class _Blocks:
                 translate_title(self._splice, self._lines[token.map[1] - 1])
             elif token.type == "inline" and not self._untranslated:
                 self._add_inline(token, parent)
-            parent = token.type.removesuffix("_open")
+            parent = token
 
-    def _add_inline(self, token: Token, parent: str) -> None:
+    def _add_inline(self, token: Token, parent: Token) -> None:
         if not any(map(str.isalpha, token.content)) or not token.map:
             return None
-        if parent == "admonition_title":
+        if parent.type == "admonition_title_open":
             return translate_title(self._splice, self._lines[token.map[0]])
         part = Splice(token.content, self._splice)
-        fill_inline(part, self._environment, is_paragraph=parent == "paragraph")
-        if parent in ("th", "td"):
+        # An underlined heading is read as a paragraph until its underline is seen.
+        is_paragraph = parent.tag == "p" or parent.markup in ("=", "-")
+        fill_inline(part, self._environment, is_paragraph)
+        if parent.tag in ("th", "td"):
             return self._embed(token, part, _as_cell)
         # Links within the page go by the heading's words, so the old ones stay as an anchor.
         slug = re.sub(r"[^\w -]", "", token.content.lower()).replace(" ", "-")
-        is_linked = parent == "heading" and slug in self._linked_slugs
+        is_linked = parent.type == "heading_open" and slug in self._linked_slugs
         return self._embed(token, part, prefix=f'<a id="{slug}"></a>' if is_linked else "")
 
     def _add_html(self, token: Token) -> None:

@@ -19,6 +19,7 @@ _MAYBE_ACTIVE = re.compile(
     | (?<![^\W_])_ | _(?![^\W_]) | ^[-+=>#:!(] | (?<=[ ])\#(?=\#*\s*$)""",
     re.VERBOSE,
 )
+_SPACES = re.compile(r"[ \t]+")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?!\S)")
 _MAY_START_A_LINE = re.compile(r"[*_`\[(\"'„“«]{0,2}[^\W\d_]|\d+(?![\d.)])")
 
@@ -72,16 +73,20 @@ class Writer:
     ) -> str:
         words = [""]
         for piece in pieces:
+            starts_line = words[-1].endswith("\n") or words == [""]
             if isinstance(piece, Text):
-                starts_line = words[-1].endswith("\n") or words == [""]
-                text = self._respelled(
-                    piece.words.lstrip() if starts_line else piece.words, escaper
-                )
+                text = _SPACES.sub(" ", piece.words.replace("\0", ""))
+                text = self._respelled(text.lstrip() if starts_line else text, escaper)
                 first, *others = text.split(" ")
                 words[-1] += first
                 words += others
-            else:
+            elif piece != "\n":
                 words[-1] += draft.copy(piece)
+            elif not starts_line:
+                # Spaces before it would make it a hard break, and another one a new paragraph.
+                while not words[-1] and words[1:]:
+                    words.pop()
+                words[-1] += "\n"
         if self._width is None:
             return " ".join(words).rstrip()
         # A word such as "-" or "1." stays with the one before, or it would start a list.

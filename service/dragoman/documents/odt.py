@@ -19,7 +19,8 @@ _CODE_STYLE = "Source_20_Text"
 
 def read(data: bytes, target: str) -> Package:
     package = Package(data)
-    if _MANIFEST in package.archive and any(package.xml(_MANIFEST)[1].find("_:encryption-data")):
+    # Not parsed, since old manifests leave it to their DTD to declare the namespace.
+    if _MANIFEST in package.archive and "encryption-data" in package.part(_MANIFEST).source:
         raise InvalidInput(ENCRYPTED)
     if any(name.startswith("Object ") for name in package.archive.names):
         package.whole.warn("Embedded objects, such as charts, were not translated.")

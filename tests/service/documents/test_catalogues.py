@@ -6,7 +6,7 @@ from lxml import etree
 
 from dragoman_models.errors import InvalidInput, TooLarge
 from tests.service.documents.files import xliff
-from tests.service.documents.translators import reverse, texts, translate
+from tests.service.documents.translators import reverse, table, texts, translate
 
 PLURAL = 'msgid "{}"\nmsgid_plural "%d files"\nmsgstr[0] ""\nmsgstr[1] ""\n'
 REVIEW = '<target state="needs-review-translation" state-qualifier="mt-suggestion">'
@@ -49,6 +49,12 @@ def test_a_message_wrapped_by_hand_is_one_sentence():
     source = po('msgid "Copy all of the\\nfiles to <dir>.\\n"\nmsgstr ""\n')
     assert texts("a.po", source) == ["Copy all of the files to <dir>."]
     assert polib.pofile(translate("a.po", source))[0].msgstr == "COPY ALL OF THE\nFILES TO <dir>.\n"
+
+
+def test_a_translation_without_spaces_gains_no_line_end():
+    source = po('msgid "Copy all of the\\nfiles here"\nmsgstr ""\n')
+    output = translate("a.po", source, table({"Copy all of the files here": "复制所有文件"}), "zh")
+    assert polib.pofile(output)[0].msgstr == "复制所有文件"
 
 
 @pytest.mark.parametrize(

@@ -90,3 +90,15 @@ def test_marks_follow_their_words():
 def test_deep_nesting_is_refused():
     with pytest.raises(TooLarge, match="nested"):
         read_text("> " * 500 + "a", "markdown", "de")
+
+
+@pytest.mark.parametrize(
+    ("source", "translation", "expected"),
+    [
+        ("a\n===", "> b", "<h1>&gt; b</h1>\n"),
+        ("# a", "b #", "<h1>b #</h1>\n"),
+        ("A.\nB.\nC.", "x  \n\n- y", "<p>x\n- y</p>\n"),
+    ],
+)
+def test_a_translation_does_not_change_its_block(source, translation, expected):
+    assert render(translate_text(source, "markdown", lambda _: Segment(translation))) == expected

@@ -68,7 +68,7 @@ def test_cues_without_blank_lines_keep_their_numbers():
 def test_webvtt_keeps_all_but_its_cue_text():
     def vtt(language, text):
         return (
-            f"WEBVTT\r\nLanguage: {language}\r\n\r\nNOTE a note\r\n\r\nSTYLE\r\n::cue {{ a: b }}\r\n"
+            f"WEBVTT\r\nLanguage: {language}\r\n\r\nNOTE a\r\n\r\nSTYLE\r\n::cue {{ a: b }}\r\n"
             f"\r\nintro\r\n00:01.000 --> 00:02.000 align:start\r\n<v Ann>{text}\r\n"
         )
 
