@@ -33,9 +33,11 @@ class PostgreSQL:
         self._run("pg_ctl", "stop", "-D", "data", "-m", "immediate")
 
     def new_database(self):
+        """The URL of an empty schema, which is a thousand files cheaper than a database."""
         name = f"test_{secrets.token_hex(4)}"
-        self._run("createdb", "-h", self._folder, "-U", "test", name)
-        return f"postgresql://test@/{name}?host={self._folder}"
+        url = f"postgresql://test@/postgres?host={self._folder}&options=-csearch_path%3D{name}"
+        self._run("psql", url, "--no-psqlrc", "-c", f"CREATE SCHEMA {name}")
+        return url
 
     def _run(self, program, *arguments):
         command = [self._programs / program, *arguments]

@@ -166,12 +166,12 @@ class DocumentTranslator:
                 advance(share * chunk.size / total)
 
             async with self._allowance.spending(chunk.size):
-                if checkpoints and (saved := await checkpoints.load(chunk.key)):
+                if checkpoints is not None and (saved := await checkpoints.load(chunk.key)):
                     report(1)
                     return await off_loop(lambda: chunk.load(saved))
                 done = await self._translator.translate_segments(chunk.segments, options, report)
             report(1 - reported)  # Segments with nothing to translate report nothing.
-            if checkpoints:
+            if checkpoints is not None:
                 await checkpoints.save(chunk.key, await off_loop(lambda: chunk.dump(done)))
             return done
 
