@@ -98,8 +98,10 @@ class TrainStage(TrainingConfig, Stage):
         settings = {name: getattr(self, name) for name in TrainingConfig.model_fields}
         config = TrainingConfig(**settings | {"output": context.folder})
         result = train(config, lambda done, activity: context.progress(done, 1, activity))
-        scores = ", ".join(f"{name} {value:.2f}" for name, value in result.scores.items())
-        return f"{result.steps:,} steps; validation {scores}"
+        overall = (
+            f"{name} {value:.2f}" for name, value in result.scores.items() if "/" not in name
+        )
+        return f"{result.steps:,} steps; validation {', '.join(overall)}"
 
     def reads(self) -> Iterable[str | Path]:
         return (*self.corpora, self.start_from) if self.start_from else self.corpora
