@@ -1,7 +1,7 @@
 """Every setting of the service, once. Each is a flag of `serve` and a `DRAGOMAN_*` variable."""
 
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -19,6 +19,20 @@ class Settings(BaseSettings):
     home: Path = Field(default_factory=default_home, description="Models, routes and jobs.")
     host: str = Field(default="127.0.0.1", description="The address to listen on.")
     port: int = Field(default=8000, ge=0, le=65535, description="The port to listen on.")
+    open_access: bool = Field(
+        default=False, description="Listen beyond loopback even though there are no API keys."
+    )
+    allowed_origins: str = Field(
+        default="",
+        description="Web pages that may call this server, such as https://app.example.org, with "
+        "commas between them.",
+    )
+    log_format: Literal["auto", "text", "json"] = Field(
+        default="auto", description="By default text on a terminal, and JSON lines elsewhere."
+    )
+    drain_seconds: int = Field(
+        default=25, ge=0, description="How long running requests may take after SIGTERM."
+    )
     pairs: str | None = Field(
         default=None,
         description="Serve only these directions, such as en-de,de-fr, and pull any that are "
@@ -29,6 +43,12 @@ class Settings(BaseSettings):
         default=None,
         ge=1,
         description="Batches that run at once. By default, one for each usable core.",
+    )
+    model_memory_mib: int | None = Field(
+        default=None,
+        ge=1,
+        description="Past this, the least recently used models are unloaded. By default, half of "
+        "the memory that the process may use.",
     )
     cache_characters: int = Field(
         default=5_000_000,

@@ -8,6 +8,7 @@ from dragoman.http.app import create_app
 from dragoman_models.routes import Route, RouteStore
 from dragoman_models.store import ModelStore
 from tests.models.tiny import add_cipher_model
+from tests.service.databases import database_url, either_client, postgresql, serve  # noqa: F401
 from tests.service.fakes import ScriptedEngine
 
 

@@ -14,6 +14,7 @@ _COMMANDS = {
     "translate": ("dragoman.cli.translate", "Translate text, standard input, files or folders."),
     "models": ("dragoman.cli.models", "Fetch, import, list and remove models."),
     "routes": ("dragoman.cli.routes", "Choose and tune the models that serve each direction."),
+    "keys": ("dragoman.cli.keys", "Create, list and revoke API keys."),
     "corpus": ("dragoman_training.cli.corpus", "Clean, select and prepare training text."),
     "train": ("dragoman_training.cli.train", "Train a model."),
     "export": ("dragoman_training.cli.export", "Put checkpoints into the store, ready to serve."),

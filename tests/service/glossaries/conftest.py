@@ -1,3 +1,0 @@
-from tests.service.databases import database_url, either_client, postgresql, serve
-
-__all__ = ["database_url", "either_client", "postgresql", "serve"]
