@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from fastapi import HTTPException, Request
 
 from dragoman.glossaries import Glossary
+from dragoman.keys import EVERYONE, Forbidden, Key
 from dragoman.storage import Storage, Stores
 from dragoman.translator import Translator
 
@@ -20,9 +21,24 @@ def translator_of(request: Request) -> Translator:
     return translator
 
 
+def key_of(request: Request) -> Key | None:
+    """Who is calling. None on a server without keys."""
+    key: Key | None = getattr(request.state, "key", None)
+    return key
+
+
 def owner_of(request: Request) -> str:
     """Whose jobs and glossaries the request sees. Without keys, all callers are one."""
-    return "everyone"
+    return key.id if (key := key_of(request)) else EVERYONE
+
+
+async def require_admin(request: Request) -> None:
+    """A dependency for the routes that manage the server."""
+    key = key_of(request)
+    if key is None or key.scope != "admin":
+        raise Forbidden(
+            "Managing the server takes an admin key. Run `dragoman keys create NAME --admin`."
+        )
 
 
 async def stores_of(request: Request) -> Stores:
