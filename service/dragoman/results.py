@@ -55,6 +55,14 @@ class Fault:
 
 
 @dataclass(frozen=True, slots=True)
+class SentencePair:
+    """A sentence of the source, and the stretch of the translation that came from it."""
+
+    source: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class Translation:
     text: str
     source: str
@@ -66,3 +74,5 @@ class Translation:
     scores: Scores | None = None
     alternatives: list[Alternative] = field(default_factory=list)
     warnings: list[Fault] = field(default_factory=list)
+    sentences: list[SentencePair] = field(default_factory=list)
+    """In order, if they were asked for."""

@@ -3,16 +3,18 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import regex
 
 from dragoman.text.checks import missing_numbers
 from dragoman.text.glossary import Glossary
+from dragoman.text.markup import lower
 from dragoman.text.numbers import NUMBER
 from dragoman.text.placement import Passage, Token, assemble
 from dragoman.text.reading import Reading
 from dragoman.text.repertoire import Repertoire
-from dragoman.text.segments import Segment
+from dragoman.text.segments import Mark, Segment
 from dragoman.text.sentences import Sentence, find_sentences
 from dragoman.text.spans import Span, blanked, disjoint, pattern_spans, verbatim_spans
 from dragoman.text.stand_ins import MaskedSentence
@@ -77,7 +79,7 @@ def _is_run(first: Span, second: Span) -> bool:
 
 class Plan:
     def __init__(self, segment: Segment, rules: Rules) -> None:
-        self._segment = segment
+        self.segment = segment
         self._spans = rules.spans(segment)
         self._edges = sorted(
             edge
@@ -108,16 +110,32 @@ class Plan:
             tokens = list(reading.tokens(self._has_marks(sentence)))
             if start > cursor:
                 passages.append(Passage(cursor, start, list(self._copied(cursor, start))))
-            elif passages and _space_is_due(self._segment.text[start - 1], tokens[0].text):
+            elif passages and _space_is_due(self.segment.text[start - 1], tokens[0].text):
                 tokens.insert(0, Token(" "))
             passages.append(Passage(start, end, tokens))
             cursor = end
-        end = len(self._segment.text)
+        end = len(self.segment.text)
         passages.append(Passage(cursor, end, list(self._copied(cursor, end))))
-        return assemble(self._segment, passages)
+        return assemble(self.segment, passages)
+
+    def pair(self, reading: Reading) -> tuple[Segment, Segment]:
+        """One sentence and its translation, each with the marks that lie wholly in it."""
+        start, end, _ = sentence = reading.masked.sentence
+        text = self.segment.text
+        marked = Segment(text, tuple(_marks_within(self.segment.marks, start, end)))
+        source = Token(text[start:end], ((start, end, 1.0),), pinned=True)
+        tokens = (
+            self._copied(start, end)
+            if reading.changes_nothing
+            else reading.tokens(self._has_marks(sentence))
+        )
+        return (
+            assemble(marked, [Passage(start, end, [source])]),
+            assemble(marked, [Passage(start, end, list(tokens))]),
+        )
 
     def _copied(self, start: int, end: int) -> Iterator[Token]:
-        text = self._segment.text
+        text = self.segment.text
         for span in self._within(start, end):
             if span.output != text[span.start : span.end]:  # A glossary's term.
                 yield Token(text[start : span.start], ((start, span.start, 1.0),), pinned=True)
@@ -132,6 +150,28 @@ class Plan:
 
     def _has_marks(self, sentence: Sentence) -> bool:
         return bisect_right(self._edges, sentence.start) < bisect_left(self._edges, sentence.end)
+
+
+def sentence_pairs(
+    original: Segment, plans: Sequence[Plan], readings: Iterable[Reading]
+) -> Iterator[tuple[str, str]]:
+    """Each sentence of a segment with its translation. An ICU choice stays in its sentence."""
+    remaining = iter(readings)
+    chosen = [list(islice(remaining, len(plan.sentences))) for plan in plans]
+    sources = [plan.segment for plan in plans]
+    translations = [plan.translation(own) for plan, own in zip(plans, chosen, strict=True)]
+    for reading in chosen[0] if plans else ():
+        sources[0], translations[0] = plans[0].pair(reading)
+        yield lower(original, sources).text, lower(original, translations).text
+
+
+def _marks_within(marks: Sequence[Mark], start: int, end: int) -> Iterator[Mark]:
+    first = bisect_right(marks, start, key=lambda mark: mark.end)
+    for mark in marks[first : bisect_left(marks, end, key=lambda mark: mark.start)]:
+        if start <= mark.start and mark.end <= end:
+            yield mark
+        else:
+            yield from _marks_within(mark.children, start, end)
 
 
 def _space_is_due(source_before: str, translation: str) -> bool:
