@@ -1,7 +1,7 @@
 """The full-size presets take a step, and a narrow 48-layer MSC meets a plain stack as deep.
 
-    python loadtest/deep_networks.py presets CORPUS
-    python loadtest/deep_networks.py depth CORPUS [--steps N]
+    python -m loadtest.deep_networks presets CORPUS
+    python -m loadtest.deep_networks depth CORPUS [--steps N]
 
 CORPUS is a prepared corpus with de-fr. Scores are on its validation set.
 """
@@ -10,6 +10,7 @@ import argparse
 import math
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,33 +18,30 @@ from dragoman_models.architecture import PRESETS
 from dragoman_models.checkpoint import Checkpoint
 from dragoman_training.trainer.config import TrainingConfig
 from dragoman_training.trainer.run import train
+from loadtest import harness
+
+Row = tuple[str, ...]
 
 NARROW = {"encoder_layers": 48, "decoder_layers": 6, "width": 32, "feed_forward": 64, "heads": 2}
 
 
-def run(name: str, corpus: Path, **settings: Any) -> None:
-    """Trains in a folder that is thrown away, and prints a row of the table."""
+def run(name: str, corpus: Path, **settings: Any) -> Row:
+    """Trains in a folder that is thrown away, and returns a row of the table."""
     with tempfile.TemporaryDirectory() as folder:
         started = time.process_time()
         result = train(TrainingConfig(corpora=(corpus,), output=Path(folder), **settings))
         seconds = time.process_time() - started
         size = sum(weight.numel() for weight in Checkpoint(result.checkpoint).weights().values())
     assert math.isfinite(result.scores["loss"])
-    bleu = f"{result.scores['bleu']:.1f}" if "bleu" in result.scores else ""
-    cells = (
-        name,
-        f"{size / 1e6:.1f}M",
-        result.steps,
-        f"{seconds:.0f}",
-        f"{result.scores['loss']:.3f}",
-    )
-    print("", *cells, bleu, "", sep=" | ", flush=True)
+    loss, bleu = result.scores["loss"], result.scores.get("bleu")
+    scores = f"{loss:.3f}", "" if bleu is None else f"{bleu:.1f}"
+    return name, f"{size / 1e6:.2f}M", str(result.steps), f"{seconds:.0f}", *scores
 
 
-def step_presets(corpus: Path) -> None:
+def step_presets(corpus: Path) -> Iterator[Row]:
     for name, shape in PRESETS.items():
         task = {"language": "fr"} if shape.get("kind") == "language" else {"directions": ["de-fr"]}
-        run(
+        yield run(
             name,
             corpus,
             network=name,
@@ -54,9 +52,9 @@ def step_presets(corpus: Path) -> None:
         )
 
 
-def compare_depths(corpus: Path, steps: int) -> None:
+def compare_depths(corpus: Path, steps: int) -> Iterator[Row]:
     for name, kind in ("MSC, 48+6", "msc"), ("Transformer, 48+6", "transformer"):
-        run(
+        yield run(
             name,
             corpus,
             directions=["de-fr"],
@@ -81,11 +79,13 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--steps", type=int, default=400)
     options = parser.parse_args()
-    print("| Network | Weights | Steps | CPU seconds | Loss | BLEU |\n|---|---|---|---|---|---|")
-    if options.what == "presets":
-        step_presets(options.corpus)
-    else:
-        compare_depths(options.corpus, options.steps)
+    corpus = options.corpus
+    harness.print_table(
+        ["Network", "Weights", "Steps", "CPU seconds", "Loss", "BLEU"],
+        step_presets(corpus)
+        if options.what == "presets"
+        else compare_depths(corpus, options.steps),
+    )
 
 
 if __name__ == "__main__":

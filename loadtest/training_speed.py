@@ -1,6 +1,6 @@
 """Target pieces per second of Dragoman's trainer and of eole's, side by side.
 
-    python loadtest/training_speed.py CORPUS
+    python -m loadtest.training_speed CORPUS
 
 CORPUS is a prepared corpus with de-fr. Both trainers get its pieces, the same shape, AdamW, the
 same dropout and label smoothing, the same cores, and updates of about the same size. The first 20
@@ -23,9 +23,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from dragoman_models.hardware import usable_cores
 from dragoman_training.corpus.shards import PreparedCorpus
+from loadtest import harness
 
 EOLE = "eole==0.6.4"
-ENVIRONMENT = Path(__file__).parents[1] / ".peers" / "eole"
 ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
 SHAPE = {"encoder_layers": 4, "decoder_layers": 2, "width": 128, "feed_forward": 384, "heads": 4}
 PIECES_PER_UPDATE = 4096
@@ -33,13 +33,8 @@ STEPS_PER_REPORT = 20
 
 
 def install_eole() -> Path:
-    command = ENVIRONMENT / "bin" / "eole"
-    if not command.exists():
-        subprocess.run([sys.executable, "-m", "venv", ENVIRONMENT], check=True)
-        same_torch = f"torch=={version('torch').partition('+')[0]}"
-        pip = [ENVIRONMENT / "bin" / "python", "-m", "pip", "install", "--quiet"]
-        subprocess.run([*pip, same_torch, EOLE, "aiohttp"], check=True)
-    return command
+    same_torch = f"torch=={version('torch').partition('+')[0]}"
+    return harness.peer_python("eole", same_torch, EOLE, "aiohttp").with_name("eole")
 
 
 def write_pieces(corpus: PreparedCorpus, folder: Path) -> None:
@@ -145,10 +140,11 @@ def main() -> None:
         write_pieces(PreparedCorpus(options.corpus), folder)
         plain, tuned = (eole_speed(folder, steps, cores, extra) for extra in ({}, ALLOCATOR))
         ours = dragoman_speed(options.corpus, folder, steps, cores)
-    print(f"| Trainer, {cores} cores | Target pieces/s | Dragoman's lead |\n|---|---|---|")
-    for name, speed in (EOLE, plain), (f"{EOLE}, allocator tuned", tuned):
-        print(f"| {name} | {speed:,.0f} | {ours / speed:.2f}x |")
-    print(f"| Dragoman | {ours:,.0f} | |")
+    speeds = {EOLE: plain, f"{EOLE}, allocator tuned": tuned, "Dragoman": ours}
+    harness.print_table(
+        [f"Trainer, {cores} cores", "Target pieces/s", "Dragoman's lead"],
+        [(name, f"{speed:,.0f}", f"{ours / speed:.2f}x") for name, speed in speeds.items()],
+    )
 
 
 if __name__ == "__main__":
