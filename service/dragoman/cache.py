@@ -22,6 +22,7 @@ class SentenceCache:
         self._lock = threading.Lock()
         self._hits = metrics.cache_lookups.labels("hit")
         self._misses = metrics.cache_lookups.labels("miss")
+        metrics.cache_fill.set_function(lambda: 1 - self._room / characters if characters else 0)
 
     async def decode(
         self, decoder: Decoder, sentences: Sequence[str], effort: Effort

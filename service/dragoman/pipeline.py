@@ -8,10 +8,10 @@ from itertools import islice
 from dragoman.cache import SentenceCache
 from dragoman.concurrency import gather
 from dragoman.metrics import Metrics
-from dragoman.results import Fault
+from dragoman.results import Fault, SentencePair
 from dragoman.text.checks import FAULTS
 from dragoman.text.markup import lift, lower
-from dragoman.text.plan import Plan, Rules
+from dragoman.text.plan import Plan, Rules, sentence_pairs
 from dragoman.text.reading import Reading
 from dragoman.text.segments import Segment
 from dragoman.text.stand_ins import MaskedSentence
@@ -50,6 +50,10 @@ class Outcome:
             for check in reading.faults
         ]
 
+    def sentences(self) -> list[SentencePair]:
+        pairs = sentence_pairs(self.original, self.plans, self._chosen(0))
+        return [SentencePair(*pair) for pair in pairs]
+
     def _chosen(self, rank: int) -> list[Reading]:
         return [ranked[rank if rank < len(ranked) else 0] for ranked in self.readings]
 
@@ -68,13 +72,18 @@ class Pipeline:
     async def translate(
         self, segments: Sequence[Segment], advance: Advance | None
     ) -> list[Outcome]:
-        plans = [[Plan(part, self.rules) for part in lift(segment)] for segment in segments]
+        stage = self.metrics.stage_seconds.labels
+        with stage("split").time():
+            plans = [[Plan(part, self.rules) for part in lift(segment)] for segment in segments]
         flat = [plan for parts in plans for plan in parts]
         sentences = [sentence for plan in flat for sentence in plan.sentences]
         # Asking for attention throughout costs less than running two kinds of batch.
         effort = self.effort._replace(aligned=any(plan.needs_alignment for plan in flat))
-        readings = await self._read(sentences, effort, advance)
-        await self._mend(readings, effort)
+        with stage("decode").time():
+            readings = await self._read(sentences, effort, advance)
+        if any(best.faults for best, *_ in readings):
+            with stage("mend").time():
+                await self._mend(readings, effort)
 
         words = sum(sentence.original.count(" ") + 1 for sentence in sentences)
         self.metrics.words.labels(self.rules.direction, effort.quality).inc(words)
@@ -136,14 +145,24 @@ class Pipeline:
         return [reading for reading in readings if reading.severity == least]
 
     async def _decode(self, texts: list[str], effort: Effort) -> list[list[Candidate]]:
-        lists = await self.cache.decode(self.legs[0], texts, effort)
+        lists = await self._step(self.legs[0], texts, effort)
         for leg in self.legs[1:]:
             pivots = [candidates[0] for candidates in lists]
-            onward = await self.cache.decode(leg, [pivot.text for pivot in pivots], effort)
+            onward = await self._step(leg, [pivot.text for pivot in pivots], effort)
             lists = [
                 [_through(pivot, candidate) for candidate in candidates]
                 for pivot, candidates in zip(pivots, onward, strict=True)
             ]
+        return lists
+
+    async def _step(self, leg: Decoder, texts: list[str], effort: Effort) -> list[list[Candidate]]:
+        lists = await self.cache.decode(leg, texts, effort)
+        if effort.quality == "best":
+            penalty = leg.route.decoding.length_penalty
+            for candidates in lists:
+                likeliest = max(candidates, key=lambda one: one.forward / one.length**penalty)
+                choice = "kept" if likeliest is candidates[0] else "changed"
+                self.metrics.rerankings.labels(leg.route.direction, choice).inc()
         return lists
 
 

@@ -19,6 +19,14 @@ from dragoman_models.model import Model, generation_cost, scoring_cost
 Traffic = Literal["interactive", "bulk"]
 
 
+class SentenceFailed(ModelError):
+    """The engine's words may quote the sentence, so only the one who sent it gets them."""
+
+    def __init__(self, model: str, cause: Exception) -> None:
+        super().__init__(f"{model} failed on a sentence: {cause}")
+        self.for_log = f"{model} failed on a sentence with a {type(cause).__name__}."
+
+
 class _Work(NamedTuple):
     """What the sentences of one batch have in common."""
 
@@ -129,6 +137,7 @@ class BatchQueue:
     def _serve(self) -> None:
         while batch := self._next_batch():
             self._run(batch)
+            del batch  # Or an idle worker would keep its last model in memory.
             with self._changed:
                 self._running -= 1
             if self._inferior:
@@ -179,7 +188,7 @@ class BatchQueue:
                 results = list(zip(batch, work.run([item.payload for item in batch]), strict=True))
         except Exception as error:
             if len(batch) == 1:
-                batch[0].order.fail(ModelError(f"{name} failed on a sentence: {error}"))
+                batch[0].order.fail(SentenceFailed(name, error))
                 return
             # Halving finds the sentence at fault, and mends a batch that ran out of memory.
             self._run(batch[: len(batch) // 2])

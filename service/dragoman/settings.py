@@ -58,10 +58,16 @@ class Settings(BaseSettings):
     max_characters: int = Field(
         default=1_000_000, ge=1, description="The most text that one request may hold."
     )
+    queue_seconds: float = Field(
+        default=5,
+        gt=0,
+        description="Short requests get a 429 when they would take longer than this, at the pace "
+        "that the server measures. Long ones may take twelve times as long.",
+    )
     queue_characters: int = Field(
-        default=50_000,
+        default=1_000_000,
         ge=1,
-        description="How much text short requests may have waiting before more get a 429.",
+        description="The most text that short requests may have waiting, whatever the pace.",
     )
     database_url: str | None = Field(
         default=None,

@@ -1,7 +1,6 @@
 """`dragoman serve`."""
 
 import inspect
-import logging
 from typing import Annotated, Any
 
 import typer
@@ -16,21 +15,17 @@ def serve(**flags: Any) -> None:
 
     Example: dragoman serve --pairs en-de,de-fr --port 8000
     """
-    import uvicorn
-
+    from dragoman import logs
     from dragoman.cli.startup import ensure_routes
     from dragoman.http.app import create_app
+    from dragoman.http.server import Server
     from dragoman.translator import Translator
 
     settings = Settings.given(**flags)
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("dragoman").setLevel(logging.INFO)
+    logs.configure(settings.log_format)
     ensure_routes(settings)
     with Translator(settings) as translator:
-        # The access log is off because a query string may hold a user's text.
-        uvicorn.run(
-            create_app(translator), host=settings.host, port=settings.port, access_log=False
-        )
+        Server(create_app(translator), settings).listen()
 
 
 def _flag(name: str) -> inspect.Parameter:

@@ -21,7 +21,9 @@ async def healthz() -> dict[str, str]:
 async def readyz(request: Request) -> dict[str, str]:
     """Every route's first model is loaded and has translated. Otherwise 503, with the reason."""
     warming: asyncio.Task[None] = request.app.state.warming
-    if not warming.done():
+    if getattr(request.app.state, "is_draining", False):
+        reason = "The server is shutting down."
+    elif not warming.done():
         reason = "The models are still loading."
     elif error := warming.exception():
         reason = str(error)

@@ -1,5 +1,9 @@
 """Plain ASGI wrappers, which cost microseconds where Starlette's base class costs a task."""
 
+import asyncio
+import logging
+import re
+import secrets
 import time
 from collections.abc import Callable
 from http import HTTPStatus
@@ -8,30 +12,70 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from dragoman.http.errors import error_response
+from dragoman.logs import request_id
 from dragoman.metrics import Metrics
+
+logger = logging.getLogger("dragoman.requests")
+
+_ID_HEADER = b"x-request-id"
+# A UUID or a trace id, as proxies make them. Nothing else that a caller sends reaches the log.
+_PROXY_ID = re.compile(rb"[0-9A-Fa-f-]{8,64}")
+_POLLED = {"/healthz", "/readyz", "/metrics"}
 
 
 class Measured:
+    """Gives each request an id, an answer whatever happens, a line in the log and its metrics."""
+
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
         self._app, self._metrics = app, metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        started, status = time.perf_counter(), 500
+        started, status, id = time.perf_counter(), None, _id_of(scope)
+        request_id.set(id)  # Every request runs in a context of its own.
 
-        async def noting_status(message: Message) -> None:
+        async def answer(message: Message) -> None:
             nonlocal status
-            status = message.get("status", status)
+            if message["type"] == "http.response.start":
+                status = int(message["status"])
+                message["headers"] = [*message.get("headers", ()), (_ID_HEADER, id.encode())]
             await send(message)
 
         try:
-            return await self._app(scope, receive, noting_status)
+            await self._app(scope, receive, answer)
+        except asyncio.CancelledError:  # The time for draining has run out.
+            if status:
+                raise
+            reason = "The server stopped before it could answer. Send the request again."
+            await error_response(503, reason, {"Retry-After": "1"})(scope, receive, answer)
+        except Exception:
+            if status:
+                raise
+            logger.exception("A request failed.")
+            reason = f"An internal error occurred. The server's log has it as request {id}."
+            await error_response(500, reason)(scope, receive, answer)
         finally:
-            # The route's template, never the path as it was sent, which anyone can vary.
-            path = getattr(scope.get("route"), "path", "other")
-            self._metrics.requests.labels(path, int(status)).inc()
-            self._metrics.request_seconds.labels(path).observe(time.perf_counter() - started)
+            self._record(scope, status or 500, time.perf_counter() - started)
+
+    def _record(self, scope: Scope, status: int, seconds: float) -> None:
+        # The route's template, never the path as it was sent, which anyone can vary.
+        path = getattr(scope.get("route"), "path", "other")
+        self._metrics.requests.labels(path, status).inc()
+        # Refusals are quick, and would make an overloaded server look its fastest.
+        if status < HTTPStatus.BAD_REQUEST:
+            self._metrics.request_seconds.labels(path).observe(seconds)
+        if path not in _POLLED:
+            fields = {"path": path, "status": status, "ms": round(1000 * seconds, 1)}
+            logger.info("%s", scope["method"], extra={"fields": fields})
+
+
+def _id_of(scope: Scope) -> str:
+    for name, value in scope["headers"]:
+        if name == _ID_HEADER and _PROXY_ID.fullmatch(value):
+            return str(value.decode())
+    return secrets.token_hex(8)
 
 
 class LimitedBody:
