@@ -1,40 +1,44 @@
-"""Letters that a language needs but a model's vocabulary lacks, such as T5's Ö and œ.
+"""Letters that a language needs but a model's vocabulary lacks, such as T5's Ä and œ.
 
 The model writes its unknown piece for them. Forbidding that only makes it skip the letter.
 """
 
-from anyascii import anyascii
+import re
 
 from dragoman_models.engines import Pieces
 from dragoman_models.tokenizers import Tokenizer
 
 _UNKNOWN = "<unk>"
-# The likeliest first, since that one wins a tie.
-_LETTERS = {"de": "ÖÜÄß", "fr": "ÀœïÇÉÊÎÈÂÔŒëÿ", "ro": "ÎȘȚĂÂșțăâî"}
-_WORDS_OF_ONE_LETTER = "À"
+_GAP = "_"
+# Where each letter can stand. The first that fits is taken.
+_SPELLINGS = {
+    "de": {
+        "Ö": r"\b_(?:ff|ft|k|l(?!t)|st(?![he])|ster|rt|d|se)",
+        "Ä": r"\b_(?:n|r(?!t)|g|h|th|tz|tn|p|lt|m|qu|u|sth|ste|ch|ck)",
+        "Ü": r"\b_(?:b|pp)",
+    },
+    "fr": {
+        "À": r"(?<![\w'’])_ \w",
+        "Ç": r"\b_a\b",
+        "Ê": r"\b_t(?:re|es)",
+        "Î": r"\b_l(?:es?|ots?)\b",
+        "Â": r"\b_(?:g[eé]|me|ne)",
+        "œ": r"_(?:u|il|soph|stro|no|d[èi]|c[ou])|f_t",
+        "ë": r"[Nn]o_l|(?:Isra|Rapha|Micha|Ga|Jo)_l|gu_s?\b|cano_|Citro_",
+        "ï": r"[aeou]_",
+    },
+}
 
 
 def respelt(pieces: Pieces, tokenizer: Tokenizer, language: str) -> Pieces:
-    """Each unknown piece becomes the missing letter that makes the commonest word, if one fits."""
+    """An unknown piece becomes the missing letter that the spelling around it calls for, if any."""
     if _UNKNOWN not in pieces:
         return pieces
-    missing = [letter for letter in _LETTERS.get(language, "") if not tokenizer.knows(letter)]
     mended = list(pieces)
     for index in (index for index, piece in enumerate(pieces) if piece == _UNKNOWN):
-        before = "".join(mended[:index]).rpartition("▁")[2]
-        after = "".join(mended[index + 1 :]).partition("▁")[0]
-        inside, alone = before[-1:].isalpha(), not (before[-1:] + after[:1]).isalpha()
-        fitting = [
-            letter
-            for letter in missing
-            if (letter in _WORDS_OF_ONE_LETTER) == alone and not (inside and letter.isupper())
-        ]
-        if fitting:
-            # The commoner a word, the fewer its pieces, in the nearest spelling that is known.
-            words = {letter: before + _nearest(letter, tokenizer) + after for letter in fitting}
-            mended[index] = min(fitting, key=lambda letter: len(tokenizer.encode(words[letter])))
+        around = "".join([*mended[:index], _GAP, *mended[index + 1 :]]).replace("▁", " ")
+        for letter, place in _SPELLINGS.get(language, {}).items():
+            if re.search(place, around) and not tokenizer.knows(letter):
+                mended[index] = letter
+                break
     return mended
-
-
-def _nearest(letter: str, tokenizer: Tokenizer) -> str:
-    return letter.lower() if tokenizer.knows(letter.lower()) else anyascii(letter.lower())

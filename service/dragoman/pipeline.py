@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 
 from dragoman.cache import SentenceCache
@@ -11,6 +11,7 @@ from dragoman.metrics import Metrics
 from dragoman.results import Fault, SentencePair
 from dragoman.text.checks import FAULTS
 from dragoman.text.markup import lift, lower
+from dragoman.text.parts import joined, through
 from dragoman.text.plan import Plan, Rules, sentence_pairs
 from dragoman.text.reading import Reading
 from dragoman.text.segments import Segment
@@ -121,10 +122,12 @@ class Pipeline:
         in_flight = asyncio.Semaphore(_WINDOWS_IN_FLIGHT)
 
         async def read(window: list[int]) -> None:
-            texts = [sentences[index].text for index in window]
+            texts = [clause for index in window for clause in sentences[index].clauses]
             async with in_flight:
-                lists = await self._decode(texts, effort)
-            for index, candidates in zip(window, lists, strict=True):
+                lists = iter(await self._decode(texts, effort))
+            for index in window:
+                clauses = sentences[index].clauses
+                candidates = joined(clauses, list(islice(lists, len(clauses))))
                 readings[index] = self._acceptable(sentences[index], candidates)
             if advance:
                 advance(sum(map(len, texts)) / total)
@@ -150,7 +153,7 @@ class Pipeline:
             pivots = [candidates[0] for candidates in lists]
             onward = await self._step(leg, [pivot.text for pivot in pivots], effort)
             lists = [
-                [_through(pivot, candidate) for candidate in candidates]
+                [through(pivot, candidate) for candidate in candidates]
                 for pivot, candidates in zip(pivots, onward, strict=True)
             ]
         return lists
@@ -159,16 +162,18 @@ class Pipeline:
         lists = await self.cache.decode(leg, texts, effort)
         if effort.quality == "best":
             penalty = leg.route.decoding.length_penalty
-            for candidates in lists:
-                likeliest = max(candidates, key=lambda one: one.forward / one.length**penalty)
-                choice = "kept" if likeliest is candidates[0] else "changed"
-                self.metrics.rerankings.labels(leg.route.direction, choice).inc()
+            changed = sum(
+                ranked[0] is not max(ranked, key=lambda one: one.forward / one.length**penalty)
+                for ranked in lists
+            )
+            for choice, count in ("changed", changed), ("kept", len(lists) - changed):
+                self.metrics.rerankings.labels(leg.route.direction, choice).inc(count)
         return lists
 
 
 def _harder(effort: Effort, failed: Reading, sentence: MaskedSentence) -> Effort:
-    """Hiding more from the model changes its mind. Where nothing more is hidden, a beam must."""
-    is_new = sentence.text != failed.masked.text
+    """Another input changes the model's mind. Where the input is the same, a wider beam must."""
+    is_new = sentence.clauses != failed.masked.clauses
     loops = not {"repetition", "truncated"}.isdisjoint(failed.faults)
     return effort._replace(
         candidates=max(effort.candidates, 2 if is_new else _WIDE_BEAM),
@@ -176,11 +181,3 @@ def _harder(effort: Effort, failed: Reading, sentence: MaskedSentence) -> Effort
         ban_unknown=True,
         aligned=True,
     )
-
-
-def _through(pivot: Candidate, candidate: Candidate) -> Candidate:
-    """The second step's candidate, as a translation of the first step's source."""
-    alignment = None
-    if pivot.alignment is not None and candidate.alignment is not None:
-        alignment = candidate.alignment @ pivot.alignment
-    return replace(candidate, finished=candidate.finished and pivot.finished, alignment=alignment)

@@ -87,6 +87,8 @@ def test_lines_keep_their_order_through_a_pivot(routes):
     ("language", "pieces", "expected"),
     [
         ("de", ["▁", "<unk>", "ffnen"], "▁Öffnen"),
+        ("de", ["▁", "<unk>", "nderung", "▁", "<unk>", "l"], "▁Änderung▁Öl"),
+        ("fr", ["▁l", "'", "<unk>", "uf", "▁No", "<unk>", "l"], "▁l'œuf▁Noël"),
         ("de", ["▁", "<unk>", "▁und"], "▁<unk>▁und"),
         ("fr", ["▁c", "<unk>", "ur", "▁na", "<unk>", "f"], "▁cœur▁naïf"),
         ("fr", ["▁", "<unk>", "▁midi"], "▁À▁midi"),
@@ -94,8 +96,5 @@ def test_lines_keep_their_order_through_a_pivot(routes):
     ],
 )
 def test_letters_that_the_vocabulary_lacks_are_put_in(language, pieces, expected):
-    tokenizer = SimpleNamespace(
-        knows=lambda letter: letter not in "ÖÀœï",
-        encode=lambda word: [word] if word in ("coeur", "naif") else list(word),
-    )
+    tokenizer = SimpleNamespace(knows=lambda letter: letter not in "ÄÖÀœïë")
     assert "".join(respelt(pieces, tokenizer, language)) == expected

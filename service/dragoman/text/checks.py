@@ -1,11 +1,12 @@
 """The ways in which a model's output is known to go wrong."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 import regex
 
 from dragoman.text.numbers import lost_numbers
+from dragoman.text.sentences import INNER_END
 from dragoman.text.spans import is_positional
 from dragoman.text.stand_ins import NAME, MaskedSentence, Sighting
 from dragoman_models.alignment import WORD
@@ -16,6 +17,7 @@ Check = Literal[
     "repetition",
     "untranslated",
     "length",
+    "dropped",
     "garbled",
     "number",
     "span",
@@ -30,6 +32,7 @@ FAULTS: dict[Check, tuple[int, str]] = {
     "repetition": (8, "The translation repeats itself."),
     "untranslated": (8, "The sentence seems not to have been translated."),
     "length": (4, "The translation is implausibly short or long."),
+    "dropped": (4, "A part in brackets or quotation marks seems to be missing."),
     "garbled": (4, "The translation holds symbols that the sentence does not."),
     "number": (3, "A number is missing or changed."),
     "span": (3, "The model lost or repeated a protected part. It is there once; check its place."),
@@ -40,34 +43,31 @@ _LOOP = regex.compile(r"(?<!\w)(\w.{0,60}?)(?:\W+\1){2}(?!\w)|(\D{1,8}?)\2{5}", 
 _STUTTER = regex.compile(r"(?<!\w)(\w\w.{0,30}?)\W+\1(?!\w)", regex.IGNORECASE)
 _DEBRIS = regex.compile(r"⁇|\ufffd|</?\w+>|>>\w+<<|__\w+__")
 _DENSE = regex.compile(r"[\p{Han}\p{Hangul}\p{Hiragana}\p{Katakana}]")
+_BRACKET = regex.compile(r"[()（）]")
+_INNER_STOP = regex.compile(r"[\p{Sentence_Terminal};]\W*\w")
 _LOWER_WORD = regex.compile(r"\b\p{Ll}{2,}\b")
 
 
 def faults(
     masked: MaskedSentence, text: str, finished: bool, sightings: Sequence[Sighting], language: str
-) -> Iterator[Check]:
+) -> list[Check]:
     source = masked.text
     if not any(map(str.isalnum, text)):
-        yield "empty"
-        return
-    if not finished:
-        yield "truncated"
-    if _repeats(source, text):
-        yield "repetition"
-    if _is_copy(source, text):
-        yield "untranslated"
-    if not 0.5 * _length(source) - 8 <= _length(text) <= 2 * _length(source) + 20:
-        yield "length"
-    if any(debris not in source for debris in _DEBRIS.findall(text)):
-        yield "garbled"
-    if missing_numbers(masked, text, language):
-        yield "number"
+        return ["empty"]
     slots = [sighting.slot for sighting in sightings]
-    if None in slots or masked.missing(sightings):
-        yield "span"
     positional = [slot.start for slot in slots if slot and is_positional(slot.span)]
-    if positional != sorted(positional):
-        yield "order"
+    failed: dict[Check, object] = {
+        "truncated": not finished,
+        "repetition": _repeats(source, text),
+        "untranslated": _is_copy(source, text),
+        "length": not 0.5 * _length(source) - 8 <= _length(text) <= 2 * _length(source) + 20,
+        "dropped": _drops_a_part(source, text),
+        "garbled": any(debris not in source for debris in _DEBRIS.findall(text)),
+        "number": missing_numbers(masked, text, language),
+        "span": None in slots or masked.missing(sightings),
+        "order": positional != sorted(positional),
+    }
+    return [check for check, has_failed in failed.items() if has_failed]
 
 
 def missing_numbers(masked: MaskedSentence, text: str, language: str) -> list[str]:
@@ -92,9 +92,16 @@ def _is_copy(source: str, text: str) -> bool:
     """Names and short phrases are often the same in both languages; ordinary words are not."""
     words = _LOWER_WORD.findall(source)
     if len(words) < 3:
-        return False
+        return len(words) > 0 and source == text and source[-1] in ".!?"
     kept = set(_LOWER_WORD.findall(text))
     return sum(word in kept for word in words) > 0.8 * len(words)
+
+
+def _drops_a_part(source: str, text: str) -> bool:
+    if "(" in source and len(_BRACKET.findall(text)) < len(_BRACKET.findall(source)):
+        return True
+    inner_ends = len(INNER_END.findall(source))
+    return inner_ends > 0 and len(_INNER_STOP.findall(text)) < inner_ends
 
 
 def _length(text: str) -> float:

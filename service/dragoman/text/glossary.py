@@ -1,9 +1,15 @@
 """Terms whose translation the user has fixed."""
 
+import unicodedata
 from collections.abc import Iterator, Mapping
+
+import regex
 
 from dragoman.text.spans import Span
 from dragoman_models.alignment import WORD
+
+# The "mail" of "e-mail" is not a word of its own.
+_PREFIX = regex.compile(r"(?<=\b\p{L}{1,3}-)")
 
 
 class Glossary:
@@ -23,17 +29,28 @@ class Glossary:
     def spans(self, text: str) -> Iterator[Span]:
         words = list(WORD.finditer(text)) if self._terms else []
         for first, word in enumerate(words):
-            for length in sorted(self._lengths.get(word[0].lower(), ()), reverse=True):
+            for length in sorted(
+                self._lengths.get("".join(_words(word[0].lower())), ()), reverse=True
+            ):
                 start, end = word.start(), words[min(first + length, len(words)) - 1].end()
-                found = text[start:end]
-                output = self._terms.get(_words(found)) or self._terms.get(_words(found.lower()))
-                if output and len(found.splitlines()) == 1:
-                    if output.lower() == found.lower() and _words(output) in self._terms:
-                        output = found  # A term that is not translated keeps its case too.
+                if not _PREFIX.match(text, start) and (
+                    output := self._translation(text[start:end])
+                ):
                     # Shown the term itself, a model can fit articles and endings to it.
                     yield Span(start, end, output, "word", stand_in=output)
                     break
 
+    def _translation(self, found: str) -> str | None:
+        as_written = self._terms.get(_words(found))
+        output = as_written or self._terms.get(_words(found.lower()))
+        if output is None or len(found.splitlines()) > 1:
+            return None
+        if output.lower() == found.lower() and _words(output) in self._terms:
+            return found  # A term that is not translated keeps its case too.
+        is_capitalised = not as_written and found[0].isupper() and output.islower()
+        return output[0].upper() + output[1:] if is_capitalised else output
+
 
 def _words(text: str) -> tuple[str, ...]:
-    return tuple(WORD.findall(text))
+    """However the keyboard or the file system spelt accents and apostrophes."""
+    return tuple(WORD.findall(unicodedata.normalize("NFC", text).replace("’", "'")))

@@ -1,4 +1,4 @@
-"""Markup that people type into plain strings: emphasis, links, paired tags and ICU choices.
+"""Markup that people type into plain strings: emphasis, links, tags, ICU choices and the like.
 
 It is lifted out of the text into marks, so that the sentence around it is translated whole.
 """
@@ -12,6 +12,7 @@ from dragoman.text.segments import OBJECT, Mark, Segment
 from dragoman.text.spans import ADDRESS, CODE
 
 _MAX_DEPTH = 8
+_CODE_TAGS = ("code", "kbd", "samp", "tt", "var")
 _BALANCED = r"(?: [^{}]++ | \{ (?: [^{}]++ | \{ (?: [^{}]++ | \{ [^{}]*+ \} )*+ \} )*+ \} )*+"
 _MARKUP = regex.compile(
     rf"""
@@ -23,17 +24,24 @@ _MARKUP = regex.compile(
         (?P=pair) (?![\w*])
   | (?<!\w) _ (?P<inner>[^\s_][^_\n]*+) (?<=\S) _ (?!\w)
   | !?\[ (?P<inner>[^\[\]\n]++) \] \( (?:[^()\n]++|\([^()\n]*+\))++ \)
-  | (?<![>\w]) <(?P<tag>\w++) (?:\s[^<>\n]*+)?> (?P<inner>.{{1,500}}?) </(?P=tag)> (?![<\w])
+  | (?<![>\w]) <(?P<tag>\w++) (?:[\s=][^<>\n]*+)?> (?P<inner>.{{1,500}}?) </(?P=tag)> (?![<\w])
+  | (?<![\]\w]) \[(?P<tag>\w++) (?:[\s=][^\[\]\n]*+)?\] (?P<inner>.{{1,500}}?) \[/(?P=tag)\]
+        (?![\[\w])
+  | (?<![\w?=]) (?P<key> (?: &\p{{L}} | \p{{Lu}}\p{{Ll}}*+& ) \p{{Ll}}++ )
+        (?<= \A [^&]{{0,60}} & \p{{L}}++ ) (?= (?![;=\w]) [^&]{{0,60}} \Z )
+  | (?<![\w$%@#/\\.-]) (?P<shout> \p{{Lu}}++ (?:[ ,'’]{{1,2}}\p{{Lu}}++\b){{2,}} )
+        (?: (?<=\p{{Ll}}.{{1,200}}) | (?=.{{0,200}}\p{{Ll}}) )
   | (?P<count>\#)
     """,
     regex.VERBOSE | regex.V1,
 )
-_HINT = regex.compile(r"[*_~\[<{]")
+_HINT = regex.compile(r"[*_~\[<{&]|\p{Lu}{2}[ ,]+\p{Lu}{2}")
 
 
 class _Delimiters(NamedTuple):
     opening: str
     closing: str
+    in_capitals: bool = False
 
 
 class _Choice(NamedTuple):
@@ -64,7 +72,8 @@ def lower(original: Segment, translations: Sequence[Segment]) -> Segment:
                 parts += (p if isinstance(p, str) else whole(p) for p in mark.payload.parts)
             else:
                 inner = write(text, mark.children, mark.start, mark.end)
-                parts += mark.payload.opening, inner, mark.payload.closing
+                opening, closing, in_capitals = mark.payload
+                parts += opening, inner.upper() if in_capitals else inner, closing
             start = mark.end
         return "".join((*parts, text[start:end]))
 
@@ -93,23 +102,33 @@ def _parse(
         texts.append(source[cursor : match.start()])
         offset += match.start() - cursor
         cursor = match.end()
-        if match["choice"]:
-            text, mark = (
-                OBJECT,
-                Mark(offset, offset + 1, _choice(match, segments, counts, depth), True),
-            )
-        elif match["count"]:
-            text, mark = "#", Mark(offset, offset + 1, _Delimiters("", ""), verbatim=True)
-        else:
-            text, children = _parse(match["inner"], offset, segments, counts, depth + 1)
-            start, end = match.span("inner")
-            delimiters = _Delimiters(source[match.start() : start], source[end:cursor])
-            is_code = match["tag"] in ("code", "kbd", "samp", "tt", "var")
-            mark = Mark(offset, offset + len(text), delimiters, is_code, children)
+        text, mark = _marked(match, offset, segments, counts, depth)
         texts.append(text)
         marks.append(mark)
         offset += len(text)
     return "".join((*texts, source[cursor:])), tuple(marks)
+
+
+def _marked(
+    match: regex.Match[str], offset: int, segments: list[Segment], counts: bool, depth: int
+) -> tuple[str, Mark]:
+    """The text that takes the markup's place at `offset`, and the mark that is around it."""
+    payload: _Choice | _Delimiters
+    children: tuple[Mark, ...] = ()
+    if match["choice"]:
+        text, payload = OBJECT, _choice(match, segments, counts, depth)
+    elif match["count"]:
+        text, payload = "#", _Delimiters("", "")
+    elif match["key"]:  # A menu's access key becomes the first letter of the word's translation.
+        text, payload = match[0].replace("&", ""), _Delimiters("&", "")
+    elif match["shout"]:
+        text, payload = match[0].capitalize(), _Delimiters("", "", in_capitals=True)
+    else:
+        text, children = _parse(match["inner"], offset, segments, counts, depth + 1)
+        start, end = match.span("inner")
+        payload = _Delimiters(match.string[match.start() : start], match.string[end : match.end()])
+    verbatim = bool(match["choice"] or match["count"]) or match["tag"] in _CODE_TAGS
+    return text, Mark(offset, offset + len(text), payload, verbatim, children)
 
 
 def _choice(match: regex.Match[str], segments: list[Segment], counts: bool, depth: int) -> _Choice:

@@ -15,12 +15,14 @@ from dragoman.text.placement import Passage, Token, assemble
 from dragoman.text.reading import Reading
 from dragoman.text.repertoire import Repertoire
 from dragoman.text.segments import Mark, Segment
-from dragoman.text.sentences import Sentence, find_sentences
+from dragoman.text.sentences import Sentence, clauses, find_sentences
 from dragoman.text.spans import Span, blanked, disjoint, pattern_spans, verbatim_spans
 from dragoman.text.stand_ins import MaskedSentence
 from dragoman_models.alignment import UNSPACED
 from dragoman_models.languages import Direction
 
+_MENDED_BY_HIDING = frozenset({"number", "span", "order", "garbled"})
+_LONG_CHARACTERS = 200
 _UNSPACED = regex.compile(rf"[{UNSPACED}\u3000-\u303f\uff00-\uffef]")
 
 
@@ -40,11 +42,11 @@ class Rules:
         patterns = list(pattern_spans(free))
         things = (span for span in patterns if span.kind != "word")
         spans = disjoint(text, spans, things, self.glossary.spans(text), patterns)
-        unknown = list(self.repertoire.spans(blanked(text, spans, " ", " ")))
-        return _joined(sorted(spans + unknown))
+        unknown = self.repertoire.spans(blanked(text, spans, " ", " "))
+        return _joined(disjoint(text, spans, unknown))
 
     def masked_harder(self, failed: Reading) -> MaskedSentence:
-        """For a second attempt: a name for every span, and for each number that was lost."""
+        """For a second attempt: a name for every span and lost number, and less at a time."""
         masked = failed.masked
         source, sentence = masked.source, masked.sentence
         lost = missing_numbers(masked, failed.candidate.text, self.direction.target)
@@ -55,7 +57,10 @@ class Rules:
             and all(s.end <= number.start() or number.end() <= s.start for s in masked.spans)
         ]
         spans = sorted([*masked.spans, *numbers])
-        return MaskedSentence(source, sentence, spans, self.repertoire, names_only=True)
+        harder = MaskedSentence(source, sentence, spans, self.repertoire, names_only=True)
+        if len(harder.text) > _LONG_CHARACTERS or not _MENDED_BY_HIDING.issuperset(failed.faults):
+            harder.clauses = clauses(harder.text)
+        return harder
 
 
 def _joined(spans: list[Span]) -> list[Span]:

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
+import regex
 
 from dragoman.text.checks import FAULTS, faults
+from dragoman.text.parts import has_added_stop
 from dragoman.text.placement import Token
 from dragoman.text.spans import is_positional
 from dragoman.text.stand_ins import MaskedSentence, Sighting, Slot
@@ -13,6 +15,8 @@ from dragoman_models.alignment import WORD, Alignment, diagonal
 from dragoman_models.decoding import Candidate
 
 _NEGLIGIBLE_SHARE = 0.02
+# Tokenizers turn the no-break space between a number and its unit into a plain one.
+_BOUND_NUMBER = regex.compile(r"(\d++)([\u00a0\u202f])")
 
 
 class Reading:
@@ -20,9 +24,7 @@ class Reading:
         self.masked = masked
         self.candidate = candidate
         self._sightings = masked.sightings(candidate.text)
-        self.faults = list(
-            faults(masked, candidate.text, candidate.finished, self._sightings, language)
-        )
+        self.faults = faults(masked, candidate.text, candidate.finished, self._sightings, language)
         self.severity = sum(FAULTS[check][0] for check in self.faults)
 
     @property
@@ -34,7 +36,9 @@ class Reading:
         """The translation with every span in it once. Marks can be placed if it is `by_word`."""
         text = self.candidate.text
         sentence = self.masked.sentence
-        if sentence.continued and text.endswith(".") and self.masked.text[-1] not in ".。":
+        for number, space in _BOUND_NUMBER.findall(self.masked.original):
+            text = regex.sub(rf"(?<!\d){number} ", number + space, text)
+        if sentence.continued and has_added_stop(self.masked.text, text):
             text = text[:-1]
         words = self._words() if by_word else None
         cursor = 0

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import regex
@@ -12,6 +13,12 @@ from dragoman_models.alignment import UNSPACED
 
 # Sentence-level models start to drop clauses at about this many pieces.
 MAX_PIECES = 100
+_DIVISIBLE_CHARACTERS = 100
+
+# The end of a sentence within quotes or brackets, where the splitter does not divide.
+INNER_END = regex.compile(r"(?<=\b\p{Ll}{4,}[.!?])\s+(?=\p{Lu})")
+# "WARNING:" has a case of its own, and a model that takes instructions would obey "summarize:".
+_LABEL = regex.compile(r"\s*+(?:\p{L}++|.{0,40}\b(?i:translate \w+ (?:in)?to \w+)):\s")
 
 _THING, _SYMBOL = "\ue000", "\ue001"
 # A line, or a column of one: tabs and wide gaps set columns apart.
@@ -63,10 +70,21 @@ def find_sentences(
         offset = line.start() + _bullet_length(line[0], language)
         view = outline[offset : line.end()].replace(_SYMBOL, " ")
         for found in sentencex.get_sentence_boundaries(language, view.replace(_THING, "X")):
-            parts = _short_enough(view, found["start_index"], found["end_index"], count_pieces)
-            for start, end, continued in parts:
-                if _TRANSLATABLE.search(view, start, end):
-                    yield Sentence(offset + start, offset + end, continued)
+            first, last = found["start_index"], found["end_index"]
+            label = _LABEL.match(view, first, last)
+            for stretch in pairwise([first, label.end(), last] if label else [first, last]):
+                for start, end, continued in _short_enough(view, *stretch, count_pieces):
+                    if _TRANSLATABLE.search(view, start, end):
+                        yield Sentence(offset + start, offset + end, continued)
+
+
+def clauses(text: str) -> list[str]:
+    """A sentence in smaller parts, for a model that failed on the whole. A short one stays."""
+    cuts = [match.end() for match in INNER_END.finditer(text)]
+    if not cuts and len(text) >= _DIVISIBLE_CHARACTERS:
+        cuts = [_break_near(text, len(text) / 2, len(text) / 2)]
+    between_words = [cut for cut in cuts if 0 < cut < len(text) and text[cut - 1] in " ，。；"]
+    return [text[start:end].strip() for start, end in pairwise([0, *between_words, len(text)])]
 
 
 def _bullet_length(line: str, language: str) -> int:

@@ -1,6 +1,7 @@
 """The parts of a text that a model must not touch."""
 
 from collections.abc import Iterable, Iterator
+from html import unescape
 from typing import Literal, NamedTuple
 
 import regex
@@ -30,10 +31,19 @@ _A = rf"[\p{{L}}\p{{N}}--[{UNSPACED}\p{{Hangul}}]]"
 _NAME = rf"[{_A}_-]"
 _IN_ADDRESS = r"""[^\s<>"“”„«»()\[\]`\u3000-\u303f\uff00-\uffef\ufffc]"""
 
-CODE = r"(?P<ticks>`{1,3})[^`\n]++(?P=ticks)"
+CODE = r"""
+    (?m: ^[ ]*+ (?P<fence>```|~~~) [^`\n]*+ \n (?: (?![ ]*+(?P=fence)) .*+\n )*+ [ ]*+ (?P=fence) )
+  | (?P<ticks>`{1,3}) [^`\n]++ (?P=ticks)
+"""
 ADDRESS = rf"""
-    (?<!{_A}) (?: [A-Za-z][A-Za-z0-9+.-]{{1,15}}:// | www\. | mailto: | [A-Za-z]:\\ )
+    (?<!{_A}) (?: [A-Za-z][A-Za-z0-9+.-]{{1,15}}:// | www\. | mailto: )
     (?: {_IN_ADDRESS} | \({_IN_ADDRESS}*+\) | \[{_IN_ADDRESS}*+\] )+ (?<![.,;:!?'’*])
+"""
+# A folder's name may hold spaces if another backslash follows, and a file's if its type does.
+_WINDOWS_PATH = rf"""
+    (?<![{_A}_\\]) (?: [A-Za-z]: | \\ | %\w++% | [A-Z]++_[A-Z_]++ | HK[A-Z]++ | \.\.? ) \\
+    (?: [\w.$()-]++ (?:[ ][\w$()-]++){{0,3}} \\ )*+
+    (?: [\w-]++ (?:[ ][\w-]++)? \.[A-Za-z0-9]{{1,5}}\b | [\w.$*-]* (?<!\.) )
 """
 _PRINTF = r"% (?:\d+\$|\(\w+\))? [-+\#0']* (?:\d+|\*)? (?:\.(?:\d+|\*))? (?:hh|ll|[hlzjtL])?"
 _BRACES = r"\{ (?: [^{}\n]++ | \{ (?: [^{}\n]++ | \{[^{}\n]*+\} )*+ \} )*+ \}"
@@ -41,17 +51,24 @@ _BRACES = r"\{ (?: [^{}\n]++ | \{ (?: [^{}\n]++ | \{[^{}\n]*+\} )*+ \} )*+ \}"
 # Possessive quantifiers and look-behinds keep every alternative linear in the text's length.
 _PATTERN = regex.compile(
     rf"""
-    (?P<thing>
-        {CODE} | {ADDRESS}
+    (?P<elided> (?<!{_A}) {_A}++ &(?:\#0?39|\#x27|\#8217|apos|rsquo); {_A}++ )
+  | (?P<thing>
+        {CODE} | {ADDRESS} | {_WINDOWS_PATH}
+      | \A --- \r?\n (?: [\w -]++ (?::.*+|\r)? \n )+? ---                        # front matter
+      | \A WEBVTT | (?m:^) [\d:.,]++ [ ]-->[ ] \d [^\r\n]*+                       # cue timings
       | (?<![{_A}._+%-]) [{_A}._+%-]++ @ {_NAME}++ (?:\.{_NAME}++)++            # e-mail
+      | %%\w[\w ]{{0,40}}%% | <<\w[\w ]{{0,40}}>>
+      | \[ (?: /\w++ | \w++ (?:[ ]\w++)?=[^\[\]\n]*+ ) \]
       | %[A-Z_][A-Z0-9_]++% | %% | (?<!\d) (?: {_PRINTF} [sdiufFeEgGxXocpr@] | %L?\d\d?(?!\d) )
       | [$%\#]? {_BRACES} | \[\[ [^\[\]\n]++ \]\] | <% [^<>\n]*? %>              # templates
       | \$[A-Za-z_][A-Za-z0-9_]*+ | \$\( [^()\n]++ \)                            # shell
-      | </? \w[\w:.-]*+ (?: \s++ [\w:-]++ = (?:"[^"<]*+"|'[^'<]*+'|[^\s<>]++) )*+ \s*+ /?>
+      | </? \w[\w:.-]*+ (?: (?:\s++[\w:-]++)? = (?:"[^"<]*+"|'[^'<]*+'|[^\s<>]++) )*+ \s*+ /?>
       | &\#?[A-Za-z0-9]{{2,8}}; | \\[nrt] | (?<!\S) :[a-z][a-z0-9_+-]++:         # escapes
       | (?<![{_A}_./@\#-]) (?:
             (?: ~ | \.\.? )? (?:/\.?{_NAME}++(?:\.{_NAME}++)*+){{2,}} /?          # paths
-          | (?:~|\.\.?) / {_NAME}++ (?:\.{_NAME}++)*+
+          | (?: ~/ | \.\.?/ | (?<!\S)\.(?=[a-z]{{2}}) ) {_NAME}++ (?:[./]{_NAME}++)*+
+          | (?:[a-z_-]{{3,}}+/)++ (?!\S)
+          | (?:[a-z_-]{{4,}}+/){{2,}}+ [a-z_-]{{4,}}+ (?![{_A}/]|\.\w)
           | (?:{_NAME}++/)*+ {_NAME}{{2,}}+ (?:\.[a-z]{_NAME}++)++                # files, hosts
             (?: \(\) | (?:/{_NAME}++(?:\.{_NAME}++)*+)*+ /? )
           | [@\#] \p{{L}} [{_A}_]++ | --[a-z][a-z0-9-]++ (?:=\S+(?<![.,;]))?
@@ -67,7 +84,9 @@ _PATTERN = regex.compile(
       | (?! \d{{1,3}} (?:\.\d{{3}})++ (?!\.?\d) | \d\d?\.\d\d?\.\d{{2,4}} (?!\.?\d) )
         \d++ (?:\.\d++){{2,}}+                                       # versions, but not dates
     ))
-  | (?P<symbol> (?: (?=[\p{{Extended_Pictographic}}\p{{RI}}]|[\#*0-9]\ufe0f?\u20e3) \X )++ )
+  | (?P<symbol> (?: (?=[\p{{Extended_Pictographic}}\p{{RI}}]|[\#*0-9]\ufe0f?\u20e3) \X )++
+      | (?: \x1b | \\x1[bB] | \\033 | \\e ) \[ [\d;]*+ m                       # terminal colours
+    )
     """,
     regex.VERBOSE | regex.V1,
 )
@@ -93,7 +112,9 @@ def verbatim_spans(segment: Segment) -> Iterator[Span]:
 def pattern_spans(text: str) -> Iterator[Span]:
     """Addresses, placeholders, code, identifiers and emoji."""
     for match in _PATTERN.finditer(text):
-        if match["thing"]:
+        if match["elided"]:
+            yield Span(*match.span(), match[0], "word", unescape(match[0]), required=False)
+        elif match["thing"]:
             yield _thing(text, *match.span())
         elif match["word"]:
             yield Span(match.start(), match.end(), match[0], "word", stand_in=match[0])

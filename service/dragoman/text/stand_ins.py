@@ -69,6 +69,8 @@ class MaskedSentence:
         for span, following in zip(spans, prose[1:], strict=True):
             self._append(span, self._stand_in(span, repertoire, names_only), following)
             self.text += repertoire.simplified(following)
+        self.clauses = [self.text]
+        """What is decoded: the text, or its parts if the model has failed on the whole."""
 
     def _stand_in(self, span: Span, repertoire: Repertoire, names_only: bool) -> str | None:
         """None where only a name will do."""

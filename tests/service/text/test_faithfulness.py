@@ -29,7 +29,13 @@ PROTECTED = [
     "getUserName",
     "setup.py",
     "/usr/local/bin",
-    "C:\\Users\\Public",
+    "C:\\Program Files\\My App\\read me.txt",
+    "\\\\server\\share\\files",
+    "%APPDATA%\\Settings\\cache",
+    "assets/images/icons",
+    ".env",
+    "%%first name%%",
+    "[/quote]",
     "--dry-run",
     "QX0044477700019",
     "3f9a2c1d",
@@ -239,6 +245,10 @@ def test_a_fault_that_stays_is_reported_and_counted(engine, translator, check, t
     [
         ("## Go **right now** to [the map](a_b.md)", "## Tb **evtug abj** gb [gur znc](a_b.md)", 1),
         ("Go <b>right <i>now</i></b> then", "Tb <b>evtug <i>abj</i></b> gura", 1),
+        ("Go [url=/a]right now[/url] then", "Tb [url=/a]evtug abj[/url] gura", 1),
+        ("Save &As", "Fnir &Nf", 1),
+        ("Go\n```sh\nmake it\n```\nthen", "Tb\n```sh\nmake it\n```\ngura", 2),
+        ("---\ntitle: Go\n---\nGo", "---\ntitle: Go\n---\nTb", 1),
         ("Run <code>make it</code> now", "Eha <code>make it</code> abj", 1),
         ("{n, plural, one {# day} other {# days}}", "{n, plural, one {# qnl} other {# qnlf}}", 2),
     ],
@@ -269,3 +279,33 @@ def test_terms_are_translated_as_told_within_a_whole_sentence(engine, translator
 def test_a_term_that_the_model_translates_again_is_hidden_from_it(translator):
     translation = translate(translator, "Open the window now", glossary={"window": "Luke"})
     assert (translation.text, translation.warnings) == ("Bcra gur Luke abj", [])
+
+
+def test_terms_match_however_they_were_typed(engine, translator):
+    glossary = {"user's café": "Kantine", "mail": "Post", "save": "sichern"}
+    engine.script = lambda text: text.replace("by", "per")
+    translation = translate(translator, "Save user’s cafe\u0301 by e-mail", glossary=glossary)
+    assert translation.text == "Sichern Kantine per e-mail"
+
+
+def test_capitals_within_a_sentence_are_lowered_and_raised_again(engine, translator):
+    text = "We said DO NOT TOUCH to him"
+    assert translate(translator, text).text == cipher(text)
+    assert engine.seen == ["We said Do not touch to him"]
+
+
+def test_a_number_stays_bound_to_its_unit(translator):
+    assert translate(translator, "Just 10\u00a0tons").text == "Whfg 10\u00a0gbaf"
+
+
+def test_an_escaped_apostrophe_is_part_of_its_word(engine, translator):
+    translate(translator, "Don&#39;t go")
+    assert engine.seen == ["Don't go"]
+
+
+def test_a_sentence_that_loses_a_part_is_decoded_in_parts(engine, translator):
+    engine.script = lambda text: cipher(re.sub(r"\. .*\)", ")", text))
+    text = "Pay it (see <b>the table. It is last</b>) by Monday."
+    translation = translate(translator, text, format="html")
+    assert translation.text == "Cnl vg (frr <b>gur gnoyr. Vg vf ynfg</b>) ol Zbaqnl."
+    assert translation.warnings == []

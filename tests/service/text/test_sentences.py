@@ -15,6 +15,8 @@ def sentences(text, language="en"):
     [
         ("Dr. Lee is in.  Come now!", ["Dr. Lee is in.", "Come now!"]),
         ("One line\r\n\tand another  \n", ["One line", "and another"]),
+        ("Note: it is so. At 5: no.", ["Note:", "it is so.", "At 5: no."]),
+        ("Now translate this to French: yes", ["Now translate this to French:", "yes"]),
         ("Name\tAge    Town", ["Name", "Age", "Town"]),
         ("- [x] Buy milk\n2. Go home\n## Title", ["Buy milk", "Go home", "Title"]),
         ("Ready. 🍲 Bring bowls 🎉", ["Ready.", "Bring bowls"]),

@@ -1,0 +1,57 @@
+"""Candidates that were decoded in more than one step, put together as if there had been one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from dragoman_models.alignment import Alignment, diagonal
+from dragoman_models.decoding import Candidate
+
+
+def through(pivot: Candidate, candidate: Candidate) -> Candidate:
+    """The second step's candidate, as a translation of the first step's source."""
+    alignment = None
+    if pivot.alignment is not None and candidate.alignment is not None:
+        alignment = candidate.alignment @ pivot.alignment
+    return replace(candidate, finished=candidate.finished and pivot.finished, alignment=alignment)
+
+
+def joined(clauses: Sequence[str], lists: Sequence[list[Candidate]]) -> list[Candidate]:
+    """Candidates for a sentence from those for its clauses: all the first, all the second, …"""
+    if len(clauses) == 1:
+        return lists[0]
+    return [_joined(clauses, row) for row in zip(*lists, strict=False)]
+
+
+def has_added_stop(clause: str, translation: str) -> bool:
+    """Models end whatever they are given with a full stop, even half a sentence."""
+    return translation.endswith(".") and clause[-1] not in ".。"
+
+
+def _joined(clauses: Sequence[str], row: Sequence[Candidate]) -> Candidate:
+    texts, blocks = [], []
+    for clause, one in zip(clauses, row, strict=True):
+        is_inner = len(texts) < len(clauses) - 1
+        kept = slice(-1 if is_inner and has_added_stop(clause, one.text) else None)
+        block = diagonal(clause, one.text) if one.alignment is None else one.alignment
+        texts.append(one.text[kept])
+        blocks.append(block[kept])
+    return Candidate(
+        " ".join(filter(None, texts)),
+        finished=all(one.finished for one in row),
+        length=sum(one.length for one in row),
+        forward=sum(one.forward for one in row),
+        score=sum(one.score for one in row) / len(row),
+        alignment=_along_the_diagonal(blocks),
+    )
+
+
+def _along_the_diagonal(blocks: Sequence[Alignment]) -> Alignment:
+    whole = np.zeros(np.sum([block.shape for block in blocks], axis=0), np.float32)
+    top = left = 0
+    for block in blocks:
+        rows, columns = block.shape
+        whole[top : top + rows, left : left + columns] = block
+        top, left = top + rows, left + columns
+    return whole
