@@ -3,9 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Self, TypedDict
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    StringConstraints,
+    ValidationError,
+)
 
-from dragoman.documents import TextFormat
+from dragoman.documents import TextFormat, XmlFormat
 from dragoman_models.errors import InvalidInput
 from dragoman_models.records import describe
 from dragoman_models.routes import Quality
@@ -14,6 +21,9 @@ Term = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=500, pattern=r"^[^\r\n]+$"),
 ]
+
+# A request names a format. Only code can describe one, and sets it with `model_copy`.
+Format = Annotated[TextFormat | XmlFormat, GetPydanticSchema(lambda _, schema: schema(TextFormat))]
 
 MAX_ALTERNATIVES = 15
 MAX_TERMS = 50_000
@@ -32,13 +42,16 @@ class Options(BaseModel):
     source: str | None = Field(
         default=None, max_length=35, description="Detected for each text if missing or auto."
     )
-    format: TextFormat = "text"
+    format: Format = "text"
     quality: Quality = Field(
         default="balanced",
         description="fast is greedy, balanced a narrow beam, best the ensemble and reranker.",
     )
     alternatives: int = Field(
         default=0, ge=0, le=MAX_ALTERNATIVES, description="Up to this many runners-up."
+    )
+    sentences: bool = Field(
+        default=False, description="Also list each sentence with its part of the translation."
     )
     glossary: dict[Term, Term] = Field(
         default_factory=dict, max_length=MAX_TERMS, description="Terms and their translations."
@@ -64,5 +77,6 @@ class OptionValues(TypedDict, total=False):
     format: TextFormat
     quality: Quality
     alternatives: int
+    sentences: bool
     glossary: Mapping[str, str]
     do_not_translate: Sequence[str]

@@ -1,5 +1,6 @@
 """Every setting of the service, once. Each is a flag of `serve` and a `DRAGOMAN_*` variable."""
 
+import re
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -24,6 +25,7 @@ class Settings(BaseSettings):
     )
     allowed_origins: str = Field(
         default="",
+        pattern=r"^[,\s]*((\*|[\w+.-]+://[^/,\s*]+/?)([,\s]+|$))*$",
         description="Web pages that may call this server, such as https://app.example.org, with "
         "commas between them.",
     )
@@ -105,6 +107,20 @@ class Settings(BaseSettings):
     @property
     def database(self) -> str | Path:
         return self.database_url or self.home / "dragoman.sqlite"
+
+    @property
+    def has_database(self) -> bool:
+        """An SQLite file is made only for the first job, glossary or key."""
+        return not isinstance(self.database, Path) or self.database.exists()
+
+    @property
+    def origins(self) -> list[str]:
+        """As a browser spells them."""
+        named = self.allowed_origins.lower().replace(",", " ").split()
+        return [
+            re.sub(r"^(http://.*):80$|^(https://.*):443$", r"\1\2", one.rstrip("/"))
+            for one in named
+        ]
 
     @property
     def directions(self) -> list[Direction]:

@@ -4,9 +4,9 @@ import asyncio
 import logging
 from dataclasses import dataclass
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dragoman.keys.ring import Keyring
 from dragoman.settings import Settings
 from dragoman.translator import Translator
 from dragoman_models.errors import DragomanError
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from dragoman.glossaries.store import Glossaries
     from dragoman.jobs.store import Jobs
     from dragoman.jobs.worker import Worker
+    from dragoman.keys.store import Keys
 
 logger = logging.getLogger(__name__)
 
@@ -36,20 +37,19 @@ class Storage:
     def __init__(self, translator: Translator) -> None:
         self._translator = translator
         self._stores: Stores | None = None
+        self._database: Database | None = None
         self._opening = asyncio.Lock()
+        self.keyring = Keyring(translator.settings, self._keys)
 
     async def stores(self) -> Stores:
         """Opens them on the first call, or on the next if that fails."""
-        async with self._opening:
-            if self._stores is None:
-                database = await asyncio.to_thread(_open, self._translator.settings)
-                self._stores = _stores(database, self._translator)
-            return self._stores
+        database = await self._opened()
+        self._stores = self._stores or _stores(database, self._translator)
+        return self._stores
 
     async def resume(self) -> None:
         """Takes up waiting jobs. A server that has never had any pays nothing for them."""
-        location = self._translator.settings.database
-        while not isinstance(location, Path) or location.exists():
+        while self._translator.settings.has_database:
             try:
                 await self.stores()
                 return
@@ -58,15 +58,29 @@ class Storage:
                 await asyncio.sleep(_RETRY_SECONDS)
 
     async def close(self) -> None:
-        if stores := self._stores:
-            await stores.worker.stop()
-            await asyncio.to_thread(stores.database.close)
+        await self.keyring.stop()
+        if self._stores:
+            await self._stores.worker.stop()
+        if self._database:
+            await asyncio.to_thread(self._database.close)
+
+    async def _opened(self) -> "Database":
+        async with self._opening:
+            if self._database is None:
+                self._database = await asyncio.to_thread(_open, self._translator.settings)
+            return self._database
+
+    async def _keys(self) -> "Keys":
+        database = await self._opened()
+        from dragoman.keys.store import Keys
+
+        return Keys(database)
 
 
 def _open(settings: Settings) -> "Database":
     from dragoman.database.connection import Database
 
-    for module in "glossaries.store", "jobs.store", "jobs.worker":
+    for module in "glossaries.store", "jobs.store", "jobs.worker", "keys.store":
         import_module(f"dragoman.{module}")  # Here, since an import would block the event loop.
     return Database(settings.database)
 

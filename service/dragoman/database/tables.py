@@ -43,6 +43,8 @@ jobs = sa.Table(
     sa.Column("worked_seconds", sa.Double, nullable=False, default=0),
     sa.Column("finished_at", sa.Double),
     sa.Column("expires_at", sa.Double, index=True),
+    # A secret by which the translation can be fetched without a key.
+    sa.Column("link", Text, index=True),
 )
 
 # One row for each file and target.
@@ -63,6 +65,7 @@ files = sa.Table(
     # When a worker may take it: 0 if queued, the lease's end if running, and null once it is over.
     sa.Column("available_at", sa.Double),
     sa.Column("crashes", sa.Integer, nullable=False, default=0),
+    sa.Column("charged", sa.Boolean, nullable=False, default=False),
     sa.Column("source", Text),
     sa.Column("route", Text),
     sa.Column("characters", sa.BigInteger),
@@ -99,4 +102,26 @@ glossaries = sa.Table(
     sa.Column("updated_at", sa.Double, nullable=False),
     sa.Column("summary", sa.JSON, nullable=False),
     sa.Column("content", Text, nullable=False),
+)
+
+keys = sa.Table(
+    "api_keys",
+    metadata,
+    sa.Column("id", Text, primary_key=True),
+    sa.Column("name", Text, nullable=False, unique=True),
+    sa.Column("digest", Text, nullable=False),
+    sa.Column("scope", Text, nullable=False),
+    sa.Column("requests_per_minute", sa.BigInteger),
+    sa.Column("characters_per_month", sa.BigInteger),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("revoked_at", sa.Double),
+)
+
+# Characters under a month such as 2027-01, and requests under a minute such as 2027-01-31 09:30.
+usage = sa.Table(
+    "key_usage",
+    metadata,
+    sa.Column("key_id", Text, primary_key=True),
+    sa.Column("period", Text, primary_key=True),
+    sa.Column("amount", sa.BigInteger, nullable=False),
 )

@@ -1,6 +1,7 @@
 """File formats. Each one only reads segments and writes their translations back."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import PurePath
 from typing import Literal, Protocol, TypeVar
@@ -16,6 +17,7 @@ __all__ = [
     "Document",
     "TextDocument",
     "TextFormat",
+    "XmlFormat",
     "output_name",
     "read_document",
     "read_text",
@@ -23,6 +25,18 @@ __all__ = [
 
 TextFormat = Literal["text", "html", "markdown"]
 _Output_co = TypeVar("_Output_co", covariant=True)
+
+
+@dataclass(frozen=True)
+class XmlFormat:
+    """XML of any vocabulary, whose tags mean what the caller says."""
+
+    ignore_tags: frozenset[str] = frozenset()
+    splitting_tags: frozenset[str] = frozenset()
+    non_splitting_tags: frozenset[str] = frozenset()
+    outline_detection: bool = True
+    """Elements with no text between them are translated apart."""
+    newlines_split: bool = True
 
 
 class _Translatable(Protocol[_Output_co]):
@@ -82,10 +96,14 @@ def read_document(name: str, data: bytes, target: str) -> Document:
     return document
 
 
-def read_text(text: str, format: TextFormat, target: str) -> TextDocument:
+def read_text(text: str, format: TextFormat | XmlFormat, target: str) -> TextDocument:
     """Reads a string from a request. Plain text is one segment, as it stands."""
     if format == "text":
         return _WholeText(text)
+    if isinstance(format, XmlFormat):
+        from dragoman.documents.xml import XmlText
+
+        return XmlText(text, format)
     if format not in ("html", "markdown"):
         raise InvalidInput(f"{format!r} is not a format. Use 'text', 'html' or 'markdown'.")
     splice = Splice(text)

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from dragoman.database.connection import Database, now, reading, writing
 from dragoman.database.tables import glossaries, new_id
 from dragoman.glossaries import MAX_GLOSSARY_BYTES, Glossary
-from dragoman.glossaries.listing import GlossarySummary, StoredGlossary
+from dragoman.glossaries.listing import GlossarySummary, StoredGlossary, summary_fields
 from dragoman_models.errors import Conflict, NotFound, TooLarge
 
 MAX_GLOSSARIES = 1000
@@ -74,15 +74,7 @@ def _columns(glossary: Glossary) -> dict[str, Any]:
     content = glossary.model_dump_json(include=set(Glossary.model_fields))
     if len(content.encode()) > MAX_GLOSSARY_BYTES:
         raise TooLarge(f"A glossary may hold {MAX_GLOSSARY_BYTES // 2**20} MiB. Split it.")
-    summary = {
-        "name": glossary.name,
-        "dictionaries": [
-            {"source": one.source, "target": one.target, "entry_count": len(one.entries)}
-            for one in glossary.dictionaries
-        ],
-        "do_not_translate_count": len(glossary.do_not_translate),
-    }
-    return {"content": content, "summary": summary}
+    return {"content": content, "summary": summary_fields(glossary)}
 
 
 def _not_found() -> NotFound:

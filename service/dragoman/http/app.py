@@ -5,21 +5,31 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
-from http import HTTPStatus
 from importlib.metadata import version
 
-from fastapi import FastAPI, Request, Response
+from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
 
-from dragoman.database import Unavailable
 from dragoman.documents.limits import MIB
 from dragoman.glossaries import MAX_GLOSSARY_BYTES
-from dragoman.http import documents, glossaries, health, libretranslate, translate
-from dragoman.http.errors import ErrorReply, error_response, handle_errors
+from dragoman.http import (
+    access,
+    deepl,
+    documents,
+    glossaries,
+    health,
+    libretranslate,
+    manage,
+    page,
+    translate,
+)
+from dragoman.http.errors import ErrorReply, handle_errors
 from dragoman.http.middleware import LimitedBody, Measured
 from dragoman.settings import Settings
 from dragoman.storage import Storage
 from dragoman.translator import Translator
 from dragoman_models.errors import DragomanError
+from dragoman_models.packs import MAX_PACK_BYTES
 
 logger = logging.getLogger(__name__)
 
@@ -35,30 +45,47 @@ def create_app(translator: Translator) -> FastAPI:
         summary="A self-hosted translation service.",
         version=version("dragoman"),
         lifespan=_lifespan,
+        docs_url=None,
         redoc_url=None,
         responses={"4XX": {"model": ErrorReply, "description": "Refused"}},
     )
     app.state.translator = translator
-    for module in translate, documents, glossaries, libretranslate, health:
+    for module in (
+        translate,
+        documents,
+        glossaries,
+        manage,
+        access,
+        libretranslate,
+        deepl,
+        health,
+        page,
+    ):
         app.include_router(module.router)
     handle_errors(app)
-    app.add_exception_handler(Unavailable, _unavailable)
     app.add_middleware(LimitedBody, limit=partial(_body_limit, translator.settings))
+    origins = translator.settings.origins
+    app.add_middleware(access.Guard, origins=origins)
+    if origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["Content-Disposition", "Location", "Retry-After", "X-Request-ID"],
+        )
     app.add_middleware(Measured, metrics=translator.backend.metrics)
     return app
 
 
 def _body_limit(settings: Settings, path: str) -> int:
-    if path.endswith(documents.router.prefix):
+    if path.endswith((documents.router.prefix, "/translate_file", "/v2/document")):
         return settings.max_upload_mib * MIB
-    if glossaries.router.prefix in path:
+    if path.endswith("/v1/models/packs"):
+        return MAX_PACK_BYTES
+    if "/glossaries" in path:
         return MAX_GLOSSARY_BYTES + _SPARE_BYTES
     return _BYTES_PER_CHARACTER * settings.max_characters + _SPARE_BYTES
-
-
-async def _unavailable(request: Request, error: Exception) -> Response:
-    logger.error("%s", error)
-    return error_response(HTTPStatus.SERVICE_UNAVAILABLE, str(error), {"Retry-After": "5"})
 
 
 @asynccontextmanager

@@ -1,13 +1,19 @@
-"""What handlers need from a request besides its parameters."""
+"""Who is calling, and the work that every protocol does for them in the same way."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 from typing import Any, TypeVar
 
 from fastapi import HTTPException, Request
 
-from dragoman.glossaries import Glossary
-from dragoman.keys import EVERYONE, Forbidden, Key
+from dragoman.glossaries import Glossary, translate_with_glossary
+from dragoman.jobs.inputs import Input
+from dragoman.jobs.status import Job
+from dragoman.jobs.translation import Order
+from dragoman.keys import EVERYONE, Forbidden, Key, Meter
+from dragoman.keys.ring import Keyring
+from dragoman.options import Options
+from dragoman.results import Translation
 from dragoman.storage import Storage, Stores
 from dragoman.translator import Translator
 
@@ -19,6 +25,11 @@ _CLIENT_CLOSED_REQUEST = 499  # nginx's status, which only the metrics will see.
 def translator_of(request: Request) -> Translator:
     translator: Translator = request.app.state.translator
     return translator
+
+
+def keyring_of(request: Request) -> Keyring:
+    storage: Storage = request.app.state.storage
+    return storage.keyring
 
 
 def key_of(request: Request) -> Key | None:
@@ -46,7 +57,32 @@ async def stores_of(request: Request) -> Stores:
     return await storage.stores()
 
 
-async def glossary_of(request: Request, id: str | None) -> Glossary | None:
+async def translate_for(
+    request: Request, texts: Sequence[str], options: Options, glossary_id: str | None = None
+) -> list[Translation]:
+    """Counts against the caller's quota, unless it fails or the caller hangs up."""
+    glossary = await _glossary(request, glossary_id)
+    with keyring_of(request).spending(key_of(request), sum(map(len, texts))):
+        work = translate_with_glossary(translator_of(request), texts, options, glossary)
+        return await while_connected(request, work)
+
+
+async def start_job(
+    request: Request,
+    uploads: Sequence[Input],
+    targets: Sequence[str],
+    options: Options,
+    glossary_id: str | None = None,
+) -> Job:
+    """Its files count against the quota as they are read. With none left, it is refused now."""
+    if key := key_of(request):
+        key.check_quota(keyring_of(request).used(Meter.characters(key.id)), wanted=1)
+    glossary = await _glossary(request, glossary_id)
+    order = Order.checked(translator_of(request), targets, options, glossary)
+    return await (await stores_of(request)).jobs.submit(owner_of(request), uploads, order)
+
+
+async def _glossary(request: Request, id: str | None) -> Glossary | None:
     return await (await stores_of(request)).glossaries.get(owner_of(request), id) if id else None
 
 

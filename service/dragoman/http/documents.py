@@ -11,17 +11,17 @@ from fastapi import APIRouter, Form, Path, Query, Request, Response, UploadFile
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
-from dragoman.http.callers import glossary_of, owner_of, stores_of, translator_of, while_connected
+from dragoman.http.callers import owner_of, start_job, stores_of, while_connected
 from dragoman.jobs.inputs import Input
 from dragoman.jobs.status import Download, Job, JobSummary
-from dragoman.jobs.translation import Order, off_loop
+from dragoman.jobs.translation import off_loop
 from dragoman.options import Options
 from dragoman_models.errors import InvalidInput
 from dragoman_models.routes import Quality
 
 router = APIRouter(prefix="/v1/documents", tags=["Documents"])
 
-_BINARY: dict[int | str, dict[str, Any]] = {200: {"content": {"*/*": {}}}}
+BINARY: dict[int | str, dict[str, Any]] = {200: {"content": {"*/*": {}}}}
 Wait = Annotated[
     float, Query(ge=0, le=600, description="Answer when the job ends, or after these seconds.")
 ]
@@ -62,12 +62,9 @@ async def submit(
     form: Annotated[DocumentsForm, Form(media_type="multipart/form-data")],
 ) -> Job:
     """Starts a job, which translates every file into every target and outlasts a restart."""
-    glossary = await glossary_of(request, form.glossary_id)
-    order = Order.checked(
-        translator_of(request), form.target, await off_loop(form.options), glossary
-    )
+    options = await off_loop(form.options)
     uploads = [Input.uploaded(file.filename, file.file) for file in form.file]
-    job = await (await stores_of(request)).jobs.submit(owner_of(request), uploads, order)
+    job = await start_job(request, uploads, form.target, options, form.glossary_id)
     response.headers["Location"] = request.url_for("job_status", id=job.id).path
     return job
 
@@ -90,7 +87,7 @@ async def job_status(request: Request, id: str, wait: Wait = 0) -> Job:
     return await while_connected(request, jobs.wait(owner_of(request), id, wait))
 
 
-@router.get("/{id}/download", response_class=Response, responses=_BINARY)
+@router.get("/{id}/download", response_class=Response, responses=BINARY)
 async def download(request: Request, id: str, wait: Wait = 0) -> Response:
     """The translation, or a zip if the job has several or came as one. 409 until it ends."""
     if wait:
@@ -98,7 +95,7 @@ async def download(request: Request, id: str, wait: Wait = 0) -> Response:
     return attachment(await (await stores_of(request)).jobs.download(owner_of(request), id))
 
 
-@router.get("/{id}/files/{number}", response_class=Response, responses=_BINARY)
+@router.get("/{id}/files/{number}", response_class=Response, responses=BINARY)
 async def download_file(
     request: Request, id: str, number: Annotated[int, Path(ge=1, lt=2**31)]
 ) -> Response:

@@ -2,29 +2,24 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import dataclass
 from http import HTTPStatus
+from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
+from starlette.types import Scope
 
-from dragoman.keys import Forbidden
+from dragoman import keys
+from dragoman.database import Unavailable
 from dragoman_models import errors
 
 logger = logging.getLogger(__name__)
 
-_STATUSES = {
-    Forbidden: HTTPStatus.FORBIDDEN,
-    errors.TooLarge: HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
-    errors.InvalidInput: HTTPStatus.BAD_REQUEST,
-    errors.NotFound: HTTPStatus.NOT_FOUND,
-    errors.Conflict: HTTPStatus.CONFLICT,
-    errors.Overloaded: HTTPStatus.TOO_MANY_REQUESTS,
-    errors.DragomanError: HTTPStatus.INTERNAL_SERVER_ERROR,
-}
-_RETRY_AFTER_SECONDS = 2
+_RETRY_AFTER_SECONDS = {HTTPStatus.TOO_MANY_REQUESTS: 2, HTTPStatus.SERVICE_UNAVAILABLE: 5}
 _MAX_FINDINGS = 5
 
 
@@ -35,40 +30,126 @@ class ErrorReply(BaseModel):
     )
 
 
+@dataclass(frozen=True)
+class Dialect:
+    """How one protocol reports failures."""
+
+    field: str
+    statuses: Mapping[type[Exception], int]
+    missing: str
+    invalid: str
+    advice: str = ""
+
+
+NATIVE = Dialect(
+    field="error",
+    statuses={
+        errors.InvalidInput: 400,
+        keys.KeyMissing: 401,
+        keys.KeyInvalid: 401,
+        keys.QuotaExceeded: 402,
+        keys.Forbidden: 403,
+        errors.NotFound: 404,
+        errors.Conflict: 409,
+        errors.TooLarge: 413,
+        errors.Overloaded: 429,
+        errors.DragomanError: 500,
+        Unavailable: 503,
+    },
+    missing="{place}: {reason}.",
+    invalid="{place}: {reason}.",
+    advice=" See /docs.",
+)
+LIBRETRANSLATE = Dialect(
+    field="error",
+    statuses={
+        **NATIVE.statuses,
+        errors.TooLarge: 400,
+        keys.KeyMissing: 400,
+        keys.KeyInvalid: 403,
+        keys.QuotaExceeded: 429,
+    },
+    missing="Invalid request: missing {place} parameter",
+    invalid="Invalid request: {place}: {reason}",
+)
+DEEPL = Dialect(
+    field="message",
+    statuses={
+        **NATIVE.statuses,
+        errors.Conflict: 400,
+        keys.KeyMissing: 403,
+        keys.KeyInvalid: 403,
+        keys.QuotaExceeded: 456,
+    },
+    missing="Parameter '{place}' not specified.",
+    invalid="Value for '{place}' not supported. {reason}.",
+)
+_DIALECTS = {
+    "v1": NATIVE,
+    "v2": DEEPL,
+    "v3": DEEPL,
+    **dict.fromkeys(
+        ("translate", "translate_file", "download_file", "detect", "languages", "frontend"),
+        LIBRETRANSLATE,
+    ),
+}
+
+
+def path_of(scope: Scope) -> str:
+    """As the router sees it, without the prefix that the application is mounted under."""
+    path: str = scope["path"]
+    root = scope.get("root_path", "")
+    return path.removeprefix(root) if path.startswith(f"{root}/") else path
+
+
+def dialect_of(scope: Scope) -> Dialect | None:
+    """None outside the APIs: for the web page, the health checks and the metrics."""
+    return _DIALECTS.get(path_of(scope)[1:].partition("/")[0])
+
+
 def error_response(
-    status: int, message: str, headers: Mapping[str, str] | None = None
+    scope: Scope, status: int, message: str, headers: Mapping[str, str] | None = None
 ) -> JSONResponse:
     # A message may quote the request, and a request may hold half of a surrogate pair.
-    return JSONResponse({"error": message.encode(errors="replace").decode()}, status, headers)
+    body = {(dialect_of(scope) or NATIVE).field: message.encode(errors="replace").decode()}
+    return JSONResponse(body, status, headers)
+
+
+def refusal(scope: Scope, error: errors.DragomanError) -> JSONResponse:
+    statuses = (dialect_of(scope) or NATIVE).statuses
+    status = next(statuses[kind] for kind in type(error).__mro__ if kind in statuses)
+    if status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+        logger.error("%s", error)
+    headers = {"WWW-Authenticate": "Bearer"} if status == HTTPStatus.UNAUTHORIZED else {}
+    if isinstance(error, errors.Overloaded | Unavailable):
+        usual = _RETRY_AFTER_SECONDS[HTTPStatus(status)]
+        headers["Retry-After"] = str(getattr(error, "retry_after", usual))
+    return error_response(scope, status, str(error), headers)
 
 
 def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(errors.DragomanError)
     async def _ours(request: Request, error: errors.DragomanError) -> JSONResponse:
-        status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
-        if status == HTTPStatus.INTERNAL_SERVER_ERROR:
-            logger.error("%s", error)
-        is_busy = status == HTTPStatus.TOO_MANY_REQUESTS
-        headers = {"Retry-After": str(_RETRY_AFTER_SECONDS)} if is_busy else None
-        return error_response(status, str(error), headers)
+        return refusal(request.scope, error)
 
     @app.exception_handler(RequestValidationError)
     async def _invalid(request: Request, error: RequestValidationError) -> JSONResponse:
-        return error_response(HTTPStatus.BAD_REQUEST, _explain(error))
+        dialect = dialect_of(request.scope) or NATIVE
+        findings = error.errors()[: _MAX_FINDINGS if dialect is NATIVE else 1]
+        message = " ".join(_explain(finding, dialect) for finding in findings) + dialect.advice
+        return error_response(request.scope, HTTPStatus.BAD_REQUEST, message)
 
     @app.exception_handler(HTTPException)
     async def _protocol(request: Request, error: HTTPException) -> JSONResponse:
-        return error_response(error.status_code, error.detail, error.headers)
+        return error_response(request.scope, error.status_code, error.detail, error.headers)
 
 
-def _explain(error: RequestValidationError) -> str:
-    findings = []
-    for finding in error.errors()[:_MAX_FINDINGS]:
-        place = ".".join(str(part)[:40] for part in finding["loc"][1:])
-        if finding["type"] == "json_invalid":
-            findings.append(f"The body is not JSON: {finding['ctx']['error']} at character {place}")
-        elif not place:
-            findings.append("Send a JSON object, with the header Content-Type: application/json")
-        else:
-            findings.append(f"{place}: {finding['msg']}")
-    return f"{'; '.join(findings)}. See /docs."
+def _explain(finding: Mapping[str, Any], dialect: Dialect) -> str:
+    place = ".".join(str(part)[:40] for part in finding["loc"][1:])
+    if finding["type"] == "json_invalid":
+        where = f" at character {place}" if place else ""
+        return f"The body is not JSON: {finding['ctx']['error']}{where}."
+    if not place:
+        return "Send a JSON object, with the header Content-Type: application/json."
+    wording = dialect.missing if finding["type"] == "missing" else dialect.invalid
+    return wording.format(place=place, reason=finding["msg"].removeprefix("Value error, "))

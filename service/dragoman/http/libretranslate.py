@@ -1,53 +1,89 @@
-"""LibreTranslate's `POST /translate`."""
+"""LibreTranslate's API."""
 
-from typing import Any
+import asyncio
+import math
+from collections.abc import Collection
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Request
-from pydantic import BaseModel, ValidationError
+from fastapi import APIRouter, Form, Request, Response, UploadFile
 
-from dragoman.http.callers import translator_of, while_connected
+from dragoman.documents import EXTENSIONS
+from dragoman.http.access import header_key
+from dragoman.http.callers import (
+    keyring_of,
+    owner_of,
+    start_job,
+    stores_of,
+    translate_for,
+    translator_of,
+    while_connected,
+)
+from dragoman.http.documents import BINARY, attachment
+from dragoman.http.parameters import Parameters
+from dragoman.jobs.inputs import Input
+from dragoman.keys import Forbidden, KeyInvalid, KeyMissing
 from dragoman.options import Options
+from dragoman_models.detection import language_probabilities
 from dragoman_models.errors import InvalidInput
-from dragoman_models.records import describe
+from dragoman_models.languages import language_code, language_name
 
 router = APIRouter(tags=["LibreTranslate"])
 
 _ALIASES = {"zt": "zh-Hant", "pb": "pt-BR"}
+_SPELLINGS = {"zh": "zh-Hans"}
+# A few words fit many languages, so one that is not served is named only on clear evidence.
+_SERVED_PRIOR = 100
+_TYPING_PAUSE_MS = 500
 
 
-class Parameters(BaseModel):
+class Keyed(Parameters):
+    api_key: str | None = None
+
+    def admit(self, request: Request) -> None:
+        try:
+            request.state.key = keyring_of(request).admit(self.api_key or header_key(request))
+        except KeyMissing:
+            raise KeyMissing("Please contact the server operator to get an API key") from None
+        except KeyInvalid:
+            raise KeyInvalid("Invalid API key") from None
+
+
+class Detection(Keyed):
+    q: str
+
+
+class Text(Keyed):
     q: str | list[str]
     source: str
     target: str
-    format: str | None = None
+    format: Literal["text", "html"] = "text"
     alternatives: int = 0
 
 
-_BODY = {
-    "schema": Parameters.model_json_schema(),
-    "example": {"q": "Good morning", "source": "auto", "target": "de"},
-}
+class File(Keyed):
+    file: UploadFile
+    source: str
+    target: str
 
 
-@router.post("/translate", openapi_extra={"requestBody": {"content": {"application/json": _BODY}}})
+@router.post("/translate", openapi_extra=Text.documented(q="Hello", source="en", target="de"))
 async def translate(request: Request) -> dict[str, Any]:
-    """Takes JSON, a form or a query, and answers as LibreTranslate does."""
-    given = await _parameters(request)
+    """Takes JSON, a form or a query."""
+    given = await Text.of(request)
+    given.admit(request)
     options = Options.given(
-        source=_ALIASES.get(given.source.lower(), given.source),
-        target=_ALIASES.get(given.target.lower(), given.target),
-        format=given.format or "text",
+        source=_source(request, given.source),
+        target=_served(request, given.target),
+        format=given.format,
         alternatives=max(0, given.alternatives),
     )
     texts = [given.q] if isinstance(given.q, str) else given.q
-    work = translator_of(request).translate_texts(texts, options)
-    translations = await while_connected(request, work)
+    translations = await translate_for(request, texts, options)
 
     columns: dict[str, list[Any]] = {"translatedText": [one.text for one in translations]}
-    if given.source.lower() == "auto":
+    if options.source is None:
         columns["detectedLanguage"] = [
-            {"confidence": round(100 * (one.confidence or 0), 0), "language": one.source}
-            for one in translations
+            _detected(one.source, one.confidence or 0) for one in translations
         ]
     if options.alternatives:
         columns["alternatives"] = [
@@ -58,17 +94,116 @@ async def translate(request: Request) -> dict[str, Any]:
     return columns
 
 
-async def _parameters(request: Request) -> Parameters:
+@router.post("/detect", openapi_extra=Detection.documented(q="Guten Morgen"))
+async def detect(request: Request) -> list[dict[str, Any]]:
+    """The likeliest language."""
+    given = await Detection.of(request)
+    given.admit(request)
+    if not any(map(str.isalpha, given.q)):
+        return [_detected("en", 0)]
+    served = _codes(request)
+    probabilities = await asyncio.to_thread(language_probabilities, given.q)
+    weights = {
+        code: probability * (_SERVED_PRIOR if code in served else 1)
+        for code, probability in probabilities.items()
+    }
+    code = max(weights, key=weights.__getitem__)
+    return [_detected(code, weights[code] / sum(weights.values()))]
+
+
+@router.get("/languages")
+async def languages(request: Request) -> list[dict[str, Any]]:
+    """Each language's targets include the language itself."""
+    paths, codes = translator_of(request).backend.table.paths, sorted(_codes(request))
+    return [
+        _language(code)
+        | {"targets": [_spelled(to) for to in codes if to == code or (code, to) in paths]}
+        for code in codes
+    ]
+
+
+@router.post("/translate_file")
+async def translate_file(
+    request: Request, given: Annotated[File, Form(media_type="multipart/form-data")]
+) -> dict[str, str]:
+    """Answers when the file is translated, with an address that needs no key."""
+    given.admit(request)
+    options = Options.given(source=_source(request, given.source))
+    upload = Input.uploaded(given.file.filename, given.file.file)
+    job = await start_job(request, [upload], [_served(request, given.target)], options)
+    jobs, owner = (await stores_of(request)).jobs, owner_of(request)
     try:
-        if "json" in request.headers.get("content-type", ""):
-            return Parameters.model_validate_json(await request.body())
-        await request.body()  # So that the connection can be watched for a hang-up afterwards.
-        # Of a repeated parameter the first counts, and the query comes before the form.
-        form = await request.form(max_part_size=2**40)
-        pairs = [*request.query_params.multi_items(), *form.multi_items()]
-        return Parameters.model_validate(dict(reversed(pairs)))
-    except ValidationError as error:
-        first = error.errors()[0]
-        missing = first["type"] == "missing"
-        reason = f"missing {first['loc'][0]} parameter" if missing else describe(error)
-        raise InvalidInput(f"Invalid request: {reason}") from error
+        job = await while_connected(request, jobs.wait(owner, job.id, math.inf))
+        if job.status != "done":
+            raise InvalidInput(job.files[0].error or "The translation was cancelled.")
+    except BaseException:
+        await jobs.delete(owner, job.id)  # The caller never learns its id.
+        raise
+    # Clients take the type of the file from the end of its address.
+    name = f"{await jobs.link(owner, job.id)}.{upload.name.rpartition('.')[2].lower()}"
+    return {"translatedFileUrl": str(request.url_for("libretranslate_file", name=name))}
+
+
+@router.get("/download_file/{name}", response_class=Response, responses=BINARY)
+async def libretranslate_file(request: Request, name: str) -> Response:
+    jobs = (await stores_of(request)).jobs
+    return attachment(await jobs.download(*await jobs.linked(name.partition(".")[0])))
+
+
+@router.get("/frontend/settings")
+async def frontend_settings(request: Request) -> dict[str, Any]:
+    translator, needs_key = translator_of(request), keyring_of(request).is_required
+    target = min((target for _, target in translator.backend.table.paths), default="en")
+    return {
+        "charLimit": translator.settings.max_characters,
+        "frontendTimeout": _TYPING_PAUSE_MS,
+        "apiKeys": needs_key,
+        "keyRequired": needs_key,
+        "suggestions": False,
+        "filesTranslation": True,
+        "supportedFilesFormat": EXTENSIONS,
+        "language": {
+            "source": {"code": "auto", "name": "Auto Detect"},
+            "target": _language(target),
+        },
+    }
+
+
+@router.post("/suggest", include_in_schema=False)
+async def suggest() -> None:
+    raise Forbidden("Suggestions are disabled on this server.")
+
+
+@router.get("/health")
+async def health() -> dict[str, str]:
+    return {"status": "ok"}
+
+
+def _codes(request: Request) -> Collection[str]:
+    return {code for direction in translator_of(request).backend.table.paths for code in direction}
+
+
+def _source(request: Request, spelling: str) -> str | None:
+    return None if spelling.lower() == "auto" else _served(request, spelling)
+
+
+def _served(request: Request, spelling: str) -> str:
+    try:
+        code = language_code(_ALIASES.get(spelling.lower(), spelling[:35]))
+    except InvalidInput:
+        code = ""
+    if code not in _codes(request):
+        raise InvalidInput(f"{spelling[:35]} is not supported")
+    return code
+
+
+def _spelled(code: str) -> str:
+    return _SPELLINGS.get(code, code)
+
+
+def _language(code: str) -> dict[str, Any]:
+    return {"code": _spelled(code), "name": language_name(code)}
+
+
+def _detected(code: str, confidence: float) -> dict[str, Any]:
+    return {"confidence": float(round(100 * confidence)), "language": _spelled(code)}

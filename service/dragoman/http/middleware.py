@@ -49,13 +49,13 @@ class Measured:
             if status:
                 raise
             reason = "The server stopped before it could answer. Send the request again."
-            await error_response(503, reason, {"Retry-After": "1"})(scope, receive, answer)
+            await error_response(scope, 503, reason, {"Retry-After": "1"})(scope, receive, answer)
         except Exception:
             if status:
                 raise
             logger.exception("A request failed.")
             reason = f"An internal error occurred. The server's log has it as request {id}."
-            await error_response(500, reason)(scope, receive, answer)
+            await error_response(scope, 500, reason)(scope, receive, answer)
         finally:
             self._record(scope, status or 500, time.perf_counter() - started)
 

@@ -5,8 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Request
 from pydantic import BaseModel, Field, field_validator
 
-from dragoman.glossaries import translate_with_glossary
-from dragoman.http.callers import glossary_of, translator_of, while_connected
+from dragoman.http.callers import translate_for, translator_of
 from dragoman.options import Options
 from dragoman.results import Translation
 from dragoman_models.languages import language_name
@@ -68,9 +67,8 @@ async def translate(
     request: Request, body: Annotated[TranslateRequest, Body(openapi_examples=_EXAMPLES)]
 ) -> TranslateReply:
     """Translates each text, in order. By default a request may hold 1,000,000 characters."""
-    glossary = await glossary_of(request, body.glossary_id)
-    work = translate_with_glossary(translator_of(request), body.text, body, glossary)
-    return TranslateReply(translations=await while_connected(request, work))
+    translations = await translate_for(request, body.text, body, body.glossary_id)
+    return TranslateReply(translations=translations)
 
 
 @router.get("/languages")

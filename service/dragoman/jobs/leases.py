@@ -16,6 +16,7 @@ from dragoman.database.connection import Database, now, reading, writing
 from dragoman.database.tables import blobs, files, jobs, new_id
 from dragoman.jobs.blobs import INPUTS, ORDER, OUTPUTS, Blob
 from dragoman.jobs.translation import Order, TranslatedDocument
+from dragoman.keys.store import charge
 from dragoman.settings import Settings
 
 # A crash takes the bystanders with it, so a file is blamed only for one that it had alone.
@@ -116,6 +117,15 @@ class Leases:
         self._lock(connection, lease.job_id)
         if _update(connection, lease, crashes=0):
             lease.checkpoint(key).write(connection, content)
+
+    @writing
+    def charge(self, connection: sa.Connection, lease: Lease, characters: int) -> None:
+        """Counts the file against its owner's quota, once however often it is taken up."""
+        self._lock(connection, lease.job_id)
+        row = files.update().filter_by(job_id=lease.job_id, number=lease.number, charged=False)
+        if connection.execute(row.filter_by(lease=lease.token).values(charged=True)).rowcount:
+            owner = sa.select(jobs.c.owner).filter_by(id=lease.job_id)
+            charge(connection, connection.execute(owner).scalar_one(), characters)
 
     @writing
     def finish(self, connection: sa.Connection, lease: Lease, result: TranslatedDocument) -> None:

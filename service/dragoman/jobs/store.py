@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from dragoman.database.connection import Database, now, reading, writing
-from dragoman.database.tables import files, jobs
+from dragoman.database.tables import files, jobs, new_id
 from dragoman.jobs.blobs import OUTPUTS, Blob
 from dragoman.jobs.downloads import zipped
 from dragoman.jobs.inputs import Input
@@ -101,6 +101,21 @@ class Jobs:
         if number is None and job.zipped:
             return Download("translations.zip", None, zipped(done))
         return Download(PurePosixPath(done[0].name).name, done[0].size, done[0].pieces)
+
+    @writing
+    def link(self, connection: sa.Connection, owner: str, id: str) -> str:
+        """A secret with which anyone may download the job, for as long as it is kept."""
+        _job(connection, owner, id, lock=True)
+        connection.execute(jobs.update().filter_by(id=id).values(link=(link := new_id())))
+        return link
+
+    @reading
+    def linked(self, connection: sa.Connection, link: str) -> tuple[str, str]:
+        """The job's owner and id."""
+        job = connection.execute(sa.select(jobs.c.owner, jobs.c.id).filter_by(link=link)).first()
+        if job is None:
+            raise NotFound("There is no such file. It may have expired; send it again.")
+        return job.owner, job.id
 
     @reading
     def _is_finished(self, connection: sa.Connection, owner: str, id: str) -> bool:

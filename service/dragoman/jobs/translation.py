@@ -1,7 +1,7 @@
 """One document from bytes to bytes, alike for jobs, the command line and Python."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
@@ -109,10 +109,12 @@ class DocumentTranslator:
         target: str,
         advance: Advance,
         checkpoints: Checkpoints | None = None,
+        charge: Callable[[int], Awaitable[None]] | None = None,
     ) -> TranslatedDocument:
-        """`advance` is called from other threads too."""
+        """`advance` is called from other threads too. `charge` may refuse the file's characters."""
         document = await off_loop(lambda: read_document(name, data, target))
         segments = document.segments
+        characters = sum(len(segment.text) for segment in segments)
         options = self._order.options.model_copy(update={"target": target})
         source, notes = named_source(options), list(document.warnings)
         parts: list[TranslatedSegments] = []
@@ -121,6 +123,8 @@ class DocumentTranslator:
                 direction = await self._translator.direction(segments, options)
             except InvalidInput as error:
                 raise InvalidInput(f"{name}: {error}") from error
+            if charge:
+                await charge(characters)
             source = direction.source
             options = self._options(options, direction, notes)
             chunks = await off_loop(lambda: list(split(segments, self._chunk_size)))
@@ -132,7 +136,7 @@ class DocumentTranslator:
             await off_loop(lambda: document.write(translated)),
             source,
             ", ".join(dict.fromkeys(part.route for part in parts if part.route)) or None,
-            sum(len(segment.text) for segment in segments),
+            characters,
             _warnings(notes, parts),
         )
 

@@ -41,6 +41,9 @@ class _Work:
     async def save(self, key: str, content: bytes) -> None:
         await _patiently(lambda: self.leases.save(self.lease, key, content))
 
+    async def charge(self, characters: int) -> None:
+        await _patiently(lambda: self.leases.charge(self.lease, characters))
+
 
 class Worker:
     def __init__(self, translator: Translator, leases: Leases) -> None:
@@ -157,7 +160,9 @@ class Worker:
             documents = DocumentTranslator(self._translator, order)
             documents = self._translators.setdefault(lease.job_id, documents)
         data = await _patiently(lambda: self._leases.input(lease))
-        result = await documents.translate(lease.name, data, lease.target, work.advance, work)
+        result = await documents.translate(
+            lease.name, data, lease.target, work.advance, work, work.charge
+        )
         await _patiently(lambda: self._leases.finish(lease, result))
         self._metrics.job_files.labels("done").inc()
 

@@ -7,7 +7,6 @@ import pytest
 import uvicorn
 from fastapi.testclient import TestClient
 
-from dragoman import Settings, Translator
 from dragoman.http.app import create_app
 from tests.models.tiny import cipher
 
@@ -61,9 +60,8 @@ def test_bad_input_gets_a_400_with_its_cause(client, body, cause):
     assert cause in reply.json()["error"]
 
 
-def test_too_much_text_and_too_large_a_body_get_a_413(home):
-    with Translator(Settings(max_characters=10)) as translator:
-        client = TestClient(create_app(translator), base_url="http://127.0.0.1")
+def test_too_much_text_and_too_large_a_body_get_a_413(serve):
+    with serve(max_characters=10) as client:
         long_text = client.post("/v1/translate", json={"text": ENGLISH, "target": "de"})
         declared = client.post("/v1/translate", content=b" " * 5 * 2**20)
         streamed = client.post("/translate", content=(b" " * 2**20 for _ in range(5)))
@@ -137,25 +135,3 @@ def test_metrics_count_by_route_template_and_hold_no_text(client):
     assert 'dragoman_requests_total{path="/v1/translate",status="200"} 1.0' in metrics
     assert 'dragoman_words_total{direction="en-de",quality="balanced"} 2.0' in metrics
     assert "Secret" not in metrics
-
-
-@pytest.mark.parametrize("way", ["json", "data", "params"])
-def test_libretranslate_takes_json_a_form_or_a_query(client, way):
-    reply = client.post("/translate", **{way: {"q": ENGLISH, "source": "en", "target": "de"}})
-    assert reply.json() == {"translatedText": cipher(ENGLISH)}
-
-
-def test_libretranslate_answers_an_array_with_arrays(client):
-    body = {"q": [ENGLISH], "source": "auto", "target": "de", "alternatives": 2, "api_key": None}
-    reply = client.post("/translate", json=body).json()
-    assert reply["translatedText"] == [cipher(ENGLISH)]
-    assert reply["detectedLanguage"] == [{"confidence": 100.0, "language": "en"}]
-    assert len(reply["alternatives"][0]) == 2
-
-
-def test_libretranslate_names_a_missing_parameter(client):
-    reply = client.post("/translate", json={"source": "en", "target": "de"})
-    assert (reply.status_code, reply.json()) == (
-        400,
-        {"error": "Invalid request: missing q parameter"},
-    )

@@ -1,4 +1,4 @@
-"""Jobs and glossaries."""
+"""Jobs, glossaries and keys."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,6 +10,7 @@ down_revision = None
 def upgrade() -> None:
     _create_jobs()
     _create_files()
+    _create_keys()
     op.create_table(
         "job_blobs",
         _job_id(),
@@ -43,6 +44,7 @@ def _create_jobs() -> None:
         sa.Column("worked_seconds", sa.Double, nullable=False),
         sa.Column("finished_at", sa.Double),
         sa.Column("expires_at", sa.Double, index=True),
+        sa.Column("link", sa.Text, index=True),
     )
 
 
@@ -62,6 +64,7 @@ def _create_files() -> None:
         sa.Column("lease", sa.Text, nullable=False),
         sa.Column("available_at", sa.Double),
         sa.Column("crashes", sa.Integer, nullable=False),
+        sa.Column("charged", sa.Boolean, nullable=False),
         sa.Column("source", sa.Text),
         sa.Column("route", sa.Text),
         sa.Column("characters", sa.BigInteger),
@@ -76,6 +79,26 @@ def _create_files() -> None:
         ["job_id", "number"],
         sqlite_where=is_open,
         postgresql_where=is_open,
+    )
+
+
+def _create_keys() -> None:
+    op.create_table(
+        "api_keys",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("name", sa.Text, nullable=False, unique=True),
+        sa.Column("digest", sa.Text, nullable=False),
+        sa.Column("scope", sa.Text, nullable=False),
+        sa.Column("requests_per_minute", sa.BigInteger),
+        sa.Column("characters_per_month", sa.BigInteger),
+        sa.Column("created_at", sa.Double, nullable=False),
+        sa.Column("revoked_at", sa.Double),
+    )
+    op.create_table(
+        "key_usage",
+        sa.Column("key_id", sa.Text, primary_key=True),
+        sa.Column("period", sa.Text, primary_key=True),
+        sa.Column("amount", sa.BigInteger, nullable=False),
     )
 
 

@@ -1,0 +1,75 @@
+"""Text, languages and usage."""
+
+from typing import Any, Literal
+
+from fastapi import APIRouter, Request
+
+from dragoman.http.callers import key_of, keyring_of, translate_for, translator_of
+from dragoman.http.deepl.options import Texts
+from dragoman.http.parameters import Parameters
+from dragoman.keys import MAX_LIMIT, Meter
+from dragoman_models.languages import language_name
+
+router = APIRouter(prefix="/v2")
+
+# The official clients refuse these two as targets unless they name a region.
+_REGIONS = {"en": ("en-GB", "en-US"), "pt": ("pt-BR", "pt-PT")}
+
+
+class LanguageKind(Parameters):
+    type: Literal["source", "target"] = "source"
+
+
+@router.post("/translate", openapi_extra=Texts.documented(text=["Hello"], target_lang="DE"))
+async def translate_text(request: Request) -> dict[str, Any]:
+    """Work that a client gives up on is not counted, and what was done of it is in the cache."""
+    given = await Texts.of(request)
+    texts = given.texts()
+    translations = await translate_for(request, texts, given.options(), given.glossary_id)
+    model = given.model_type and {"model_type_used": given.model_type.removeprefix("prefer_")}
+    return {
+        "translations": [
+            {
+                "detected_source_language": one.source.partition("-")[0].upper(),
+                "text": one.text,
+                "billed_characters": len(text),
+                **(model or {}),
+            }
+            for text, one in zip(texts, translations, strict=True)
+        ]
+    }
+
+
+@router.get("/languages")
+@router.post("/languages", include_in_schema=False)
+async def list_languages(request: Request) -> list[dict[str, Any]]:
+    """The sources, or with `type=target` the targets."""
+    directions = translator_of(request).backend.table.paths
+    if (await LanguageKind.of(request)).type == "source":
+        return [_language(code) for code in sorted({one.source for one in directions})]
+    return [
+        _language(variant) | {"supports_formality": False}
+        for code in sorted({one.target for one in directions})
+        for variant in _REGIONS.get(code, [code])
+    ]
+
+
+@router.get("/glossary-language-pairs")
+async def glossary_language_pairs(request: Request) -> dict[str, Any]:
+    directions = sorted(translator_of(request).backend.table.paths)
+    return {"supported_languages": [{"source_lang": a, "target_lang": b} for a, b in directions]}
+
+
+@router.get("/usage")
+@router.post("/usage", include_in_schema=False)
+async def usage(request: Request) -> dict[str, int]:
+    """The key's characters in this calendar month. A server without keys counts none."""
+    key = key_of(request)
+    return {
+        "character_count": keyring_of(request).used(Meter.characters(key.id)) if key else 0,
+        "character_limit": (key.characters_per_month if key else None) or MAX_LIMIT,
+    }
+
+
+def _language(code: str) -> dict[str, Any]:
+    return {"language": code.upper(), "name": language_name(code)}
