@@ -57,7 +57,7 @@ hardware:
   device: auto          # [auto] cpu or cuda.
   precision: auto       # [auto] float32, bfloat16 or float16. auto is half precision on a GPU.
   processes: 1          # [1] Each with its own GPU, or with a share of the cores.
-  threads: null         # [the cores, shared among the processes]
+  threads: null         # [each process's share of the cores, at most OMP_NUM_THREADS]
 
 save_minutes: 1         # [10] The most work that a killed run loses.
 seed: 1                 # [1]

@@ -29,7 +29,11 @@ def run(name: str, corpus: Path, **settings: Any) -> Row:
     """Trains in a folder that is thrown away, and returns a row of the table."""
     with tempfile.TemporaryDirectory() as folder:
         started = time.process_time()
-        result = train(TrainingConfig(corpora=(corpus,), output=Path(folder), **settings))
+        result = train(
+            TrainingConfig(
+                corpora=(corpus,), output=Path(folder), hardware={"threads": 1}, **settings
+            )
+        )
         seconds = time.process_time() - started
         size = sum(weight.numel() for weight in Checkpoint(result.checkpoint).weights().values())
     assert math.isfinite(result.scores["loss"])
@@ -77,7 +81,7 @@ def main() -> None:
     )
     parser.add_argument("what", choices=["presets", "depth"])
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--steps", type=int, default=400)
+    parser.add_argument("--steps", type=int, default=200)
     options = parser.parse_args()
     corpus = options.corpus
     harness.print_table(

@@ -25,7 +25,7 @@ stages:
       batches: {pieces: 1800, sorted_together: 16}
       optimizer:
         kind: muon
-        learning_rate: 0.012
+        learning_rate: 0.01
         warmup_steps: 60
         schedule: linear
         weight_decay: 0.1
@@ -45,7 +45,7 @@ stages:
     route:
       directions: ${directions}
       forward: ${export-*}
-      decoding: {beam_size: 4}
+      decoding: {beam_size: 4, length_penalty: 1.3}
 
   scores:
     evaluate:

@@ -93,7 +93,7 @@ class HardwareSettings(_Settings):
     processes: int = Field(default=1, ge=1, le=256)
     """On this machine, each with a GPU or a share of the cores. torchrun overrides it."""
     threads: int | None = Field(default=None, ge=1, le=1024)
-    """For each process. By default, the processes share all cores."""
+    """For each process. By default its share of the cores, or OMP_NUM_THREADS if that is less."""
 
 
 class TrainingConfig(_Settings):

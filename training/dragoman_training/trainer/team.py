@@ -131,7 +131,8 @@ def _follow(
 def _seated(seat: _Seat, hardware: HardwareSettings) -> Iterator[Team]:
     device = _device(hardware, seat.local_rank)
     threads_before = torch.get_num_threads()
-    torch.set_num_threads(hardware.threads or max(usable_cores() // seat.local_size, 1))
+    share = max(usable_cores() // seat.local_size, 1)
+    torch.set_num_threads(hardware.threads or min(share, threads_before))
     if device.type == "cuda":
         torch.cuda.set_device(device)
     else:
