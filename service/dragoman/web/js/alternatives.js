@@ -11,20 +11,25 @@ const [panel, body] = ["alternatives", "alternatives-body"].map(byId);
 const requests = new Latest();
 let picked = null;
 
-/** `request` translates the sentence that `element` shows. */
-export function open(element, request, swapIn) {
+/** `sentence` has its `element`, the `request` for it, the `original` wording, and `swapIn`. */
+export function open(sentence) {
+  const { element, request } = sentence;
   close();
   picked = element;
   picked.ariaExpanded = true;
   panel.hidden = false;
   fill(byId("alternatives-source"), request.text).lang = request.source;
   fill(body, skeleton());
-  byId("alternatives-title").focus();
+  byId("alternatives-title").focus({ preventScroll: true });
   requests.call("POST", "translate", {
     // Only at this quality do the reverse and language models have a say.
     body: { ...request, quality: "best", alternatives: RUNNERS_UP },
-    done: ({ translations: [winner] }) => list(winner, swapIn),
-    failed: (error) => fill(body, problem(error, () => open(element, request, swapIn))),
+    done: ({ translations: [winner] }) => list(winner, sentence),
+    failed: (error) =>
+      fill(
+        body,
+        problem(error, () => open(sentence)),
+      ),
   });
 }
 
@@ -40,8 +45,10 @@ function dismiss() {
   close();
 }
 
-function list(winner, swapIn) {
+function list(winner, { original, swapIn }) {
   const candidates = [winner, ...winner.alternatives];
+  // A narrower search may have settled on a wording that this one has passed over.
+  const passedOver = candidates.some(({ text }) => text === original) ? [] : [{ text: original }];
   const shown = picked.textContent;
   const row = (candidate) => {
     const onclick = () => {
@@ -55,15 +62,20 @@ function list(winner, swapIn) {
       "button.candidate",
       { onclick, ariaPressed: candidate.text === shown },
       h("span", wording, candidate === winner && badge("Best", "good")),
-      scoreCells(candidate, candidates),
+      scoreCells(candidate, candidates) ?? h("span.muted", "From a quicker search"),
     );
   };
   fill(
     body,
-    h("ol", candidates.map((candidate) => h("li", row(candidate)))),
+    h(
+      "ol",
+      [...candidates, ...passedOver].map((candidate) => h("li", row(candidate))),
+    ),
     h("div.verdict", h("p", verdict(candidates)), h("p.muted", legend(winner.scores))),
   );
-  panel.scrollIntoView({ block: "nearest" });
+  // The panel floats over the foot of the window, and must not cover the sentence.
+  picked.style.scrollMarginBottom = `calc(${panel.offsetHeight}px + 2rem)`;
+  picked.scrollIntoView({ block: "nearest", behavior: "smooth" });
 }
 
 /** Marks the words that `other` lacks. */

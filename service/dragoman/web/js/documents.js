@@ -63,7 +63,10 @@ async function upload(files) {
   for (const [name, value] of new FormData(order)) if (value) body.append(name, value);
   for (const file of files) body.append("file", file);
   const label = `Sending ${files.length > 1 ? `${files.length} files` : files[0].name}`;
-  const sending = h("div.card.padded.item", h("div.about", label, h("progress", { ariaLabel: label })));
+  const sending = h(
+    "div.card.padded.item",
+    h("div.about", label, h("progress", { ariaLabel: label })),
+  );
   for (const old of byId("uploads").querySelectorAll(".notice")) old.remove();
   byId("uploads").append(sending);
   announce(label);

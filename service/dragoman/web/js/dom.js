@@ -31,7 +31,10 @@ export function icon(name) {
 
 /** Offers `[value, label]` pairs, and keeps `wanted` chosen if it is among them. */
 export function offer(select, choices, wanted = select.value) {
-  fill(select, choices.map(([value, label]) => new Option(label, value)));
+  fill(
+    select,
+    choices.map(([value, label]) => new Option(label, value)),
+  );
   if (choices.some(([value]) => value === wanted)) select.value = wanted;
   return select;
 }

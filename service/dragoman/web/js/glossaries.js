@@ -5,29 +5,25 @@ import { offerSources, offerTargets } from "./choices.js";
 import { byId, fill, h } from "./dom.js";
 import { count, dotted } from "./format.js";
 import { GlossaryEditor } from "./glossary-editor.js";
-import { ask, button, empty, field, guarded, problem, skeleton } from "./widgets.js";
+import { ask, button, empty, field, problem, skeleton } from "./widgets.js";
 
 const [list, desk] = ["glossary-list", "glossary-editor"].map(byId);
 const requests = new Latest();
 let editor = null;
 
-export function show() {
-  if (!editor?.isDirty) refresh(editor?.id);
-}
-
-/** Opens the glossary with this id if there is one, and otherwise the first. */
-function refresh(id) {
-  if (!desk.firstChild) fill(desk, h("div.card", skeleton()));
-  return requests.call("GET", "glossaries", {
-    done({ glossaries }) {
-      fill(list, glossaries.map(entry));
-      const wanted = glossaries.find((one) => one.id === id) ?? glossaries[0];
-      if (wanted) return open(wanted.id);
-      editor = null;
-      fill(desk, empty("No glossaries yet", "Make one to give your terms a fixed translation, and to keep names as they are."));
-    },
-    failed: (error) => fail(error, () => refresh(id)),
-  });
+export async function show() {
+  if (!editor) fill(desk, h("div.card", skeleton()));
+  try {
+    const [first] = await relist();
+    if (editor) return;
+    if (first) return open(first.id);
+    fill(
+      desk,
+      empty("No glossaries yet", "Make one to fix your terms, and to keep names as they are."),
+    );
+  } catch (error) {
+    if (!editor) fill(desk, problem(error, show));
+  }
 }
 
 function entry({ id, name, dictionaries, do_not_translate_count }) {
@@ -41,24 +37,28 @@ function entry({ id, name, dictionaries, do_not_translate_count }) {
 function open(id) {
   return requests.call("GET", `glossaries/${id}`, {
     done: edit,
-    failed: (error) => fail(error, () => refresh(id)),
+    failed(error) {
+      editor = null;
+      fill(desk, problem(error, show));
+    },
   });
 }
 
-function fail(error, retry) {
-  editor = null;
-  fill(desk, problem(error, retry));
-}
-
 function edit(glossary) {
-  editor = new GlossaryEditor(glossary, { saved: relist, deleted: refresh });
+  const deleted = () => {
+    editor = null;
+    return show();
+  };
+  editor = new GlossaryEditor(glossary, { saved: relist, deleted });
   fill(desk, editor.element);
   markOpen();
 }
 
 async function relist() {
-  fill(list, (await call("GET", "glossaries")).glossaries.map(entry));
+  const { glossaries } = await call("GET", "glossaries");
+  fill(list, glossaries.map(entry));
   markOpen();
+  return glossaries;
 }
 
 function markOpen() {
@@ -79,7 +79,10 @@ function askForSheet() {
   return ask({
     title: "Import a glossary",
     body: [
-      h("p", "A CSV or TSV file with a column for each language. Name the languages here unless its header row does."),
+      h(
+        "p",
+        "A CSV or TSV file with a column for each language. Name the languages here unless its header row does.",
+      ),
       field("File", file),
       h("div.fields", field("From", source), field("Into", target)),
     ],
@@ -88,16 +91,17 @@ function askForSheet() {
       const body = new FormData();
       const values = { file: file.files[0], source: source.value, target: target.value };
       for (const [name, value] of Object.entries(values)) if (value) body.append(name, value);
-      await refresh((await call("POST", "glossaries/import", { body })).id);
+      edit(await call("POST", "glossaries/import", { body }));
+      await relist();
     },
   });
 }
 
-byId("import-glossary").onclick = guarded(async () => (await mayLeave()) && askForSheet());
-byId("new-glossary").onclick = guarded(async () => {
+byId("import-glossary").onclick = async () => (await mayLeave()) && askForSheet();
+byId("new-glossary").onclick = async () => {
   if (!(await mayLeave())) return;
   requests.cancel();
   edit({ name: "", dictionaries: [], do_not_translate: [] });
   desk.querySelector("input").focus();
-});
+};
 addEventListener("beforeunload", (event) => editor?.isDirty && event.preventDefault());

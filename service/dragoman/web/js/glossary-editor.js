@@ -31,7 +31,12 @@ export class GlossaryEditor {
     this.#kept = h("textarea", { ...text, value: glossary.do_not_translate.join("\n") });
     this.element = h(
       "form.card.padded.editor",
-      { onsubmit: guarded(() => this.#save(), (error) => fill(this.#failure, problem(error))) },
+      {
+        onsubmit: guarded(
+          () => this.#save(),
+          (error) => fill(this.#failure, problem(error)),
+        ),
+      },
       field("Name", this.#name),
       this.#terms.element,
       field("Never translate, in any language (one term a line)", this.#kept),

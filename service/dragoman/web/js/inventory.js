@@ -8,7 +8,11 @@ import { askToEndTrial, askToPromote, askToRollBack } from "./management.js";
 import { badge, button, problem } from "./widgets.js";
 
 const LANGUAGES_NAMED = 6;
-const MODEL_STATES = { loaded: ["Loaded", "good"], stored: ["Stored"], failed: ["Failed", "danger"] };
+const MODEL_STATES = {
+  loaded: ["Loaded", "good"],
+  stored: ["Stored"],
+  failed: ["Failed", "danger"],
+};
 const TASK_STATES = {
   waiting: ["Waiting"],
   running: ["Running"],
@@ -27,7 +31,10 @@ const EVENTS = {
 const percent = (share) => `${Math.round(100 * share)}%`;
 
 const facts = (pairs) =>
-  h("dl.facts", pairs.map(([name, value]) => value && h("div", h("dt", name), h("dd", value))));
+  h(
+    "dl.facts",
+    pairs.map(([name, value]) => value && h("div", h("dt", name), h("dd", value))),
+  );
 
 const failure = (message) => message && problem({ message });
 
@@ -75,7 +82,10 @@ function history(route) {
     if (newState !== "open") return;
     try {
       const { versions, events } = await call("GET", `routes/${route.direction}/history`);
-      fill(list, events.toReversed().map((event) => eventRow(event, versions)));
+      fill(
+        list,
+        events.toReversed().map((event) => eventRow(event, versions)),
+      );
     } catch (error) {
       fill(list, h("li", problem(error)));
     }
@@ -126,7 +136,10 @@ export function taskRow({ kind, subject, status, step, done, total, notices, err
   const about = h(
     "div.about",
     h("div.row", h("strong", title), badge(...TASK_STATES[status])),
-    status === "running" && [h("span.muted", step), h("progress", { ariaLabel: title, ...measure })],
+    status === "running" && [
+      h("span.muted", step),
+      h("progress", { ariaLabel: title, ...measure }),
+    ],
     notices.map((notice) => h("span.muted", notice)),
   );
   return h("li", h("div.item", about), failure(error));

@@ -21,7 +21,7 @@ export class JobRow {
   #facts = h("span.muted");
   #progress = h("progress", { max: 1 });
   #actions = h("div.row.actions");
-  #files = h("div");
+  #files = h("div.files");
 
   /** `changed` is called when the user has stopped or deleted the job. */
   constructor({ id, name }, changed) {
@@ -73,7 +73,10 @@ export class JobRow {
       const { files } = await call("GET", this.#path);
       fill(this.#files, files.length > 1 ? this.#fileList(files) : remarks(files[0]));
     } catch (error) {
-      fill(this.#files, problem(error, () => this.#loadFiles()));
+      fill(
+        this.#files,
+        problem(error, () => this.#loadFiles()),
+      );
     }
   }
 

@@ -53,7 +53,11 @@ export function askToPromote(route, { models, changed }) {
     .filter((one) => one.targets.includes(route.target))
     .map((one) => one.model);
   const untried = able.find((name) => !route.live?.forward.includes(name));
-  const model = offer(h("select", { required: true }), able.map((name) => [name, name]), untried);
+  const model = offer(
+    h("select", { required: true }),
+    able.map((name) => [name, name]),
+    untried,
+  );
   const [sources, references] = [0, 1].map(() => h("input", { type: "file", required: true }));
   const share = offer(h("select"), SHARES);
   return ask({
@@ -81,7 +85,10 @@ export function askToPromote(route, { models, changed }) {
 async function linesOf(file) {
   const bytes = await file.arrayBuffer();
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes).trimEnd().split(/\r\n|\r|\n/);
+    return new TextDecoder("utf-8", { fatal: true })
+      .decode(bytes)
+      .trimEnd()
+      .split(/\r\n|\r|\n/);
   } catch {
     throw new Error(`${file.name} is not in UTF-8. Save it in that encoding.`);
   }

@@ -43,7 +43,10 @@ async function showInventory() {
     const context = { models, better, changed: refresh };
     fill(
       inventory,
-      section("Routes", routes.map((route) => routeRow(route, context))),
+      section(
+        "Routes",
+        routes.map((route) => routeRow(route, context)),
+      ),
       section("Models", models.map(modelRow)),
       !routes.length && !models.length && empty("Nothing here yet", "Pull a direction to begin."),
     );

@@ -59,7 +59,8 @@ function sentence(translated, request, isDoubtful) {
   };
   element.onclick = (event) => {
     const isSelecting = event.detail > 0 && !getSelection().isCollapsed;
-    if (!isSelecting && !isWaiting()) alternatives.open(element, request, swapIn);
+    if (isSelecting || isWaiting()) return;
+    alternatives.open({ element, request, original: translated, swapIn });
   };
   write();
   return element;

@@ -6,7 +6,7 @@ import { decimal, listed } from "./format.js";
 const SCORERS = [
   { name: "forward", label: "Forward", meaning: "how likely it is, given the source" },
   { name: "reverse", label: "Reverse", meaning: "how well it leads back to the source" },
-  { name: "language_model", label: "Language model", meaning: "how natural it reads" },
+  { name: "language_model", label: "Language model", meaning: "how naturally it reads" },
   { name: "agreement", label: "Agreement", meaning: "how much the other candidates agree" },
 ];
 const TOTAL = { name: "total", label: "Total" };
@@ -28,7 +28,7 @@ export function verdict([winner, second]) {
   const lead = ({ name }) => winner.scores[name] - second.scores[name];
   const ahead = used(winner.scores).filter((scorer) => lead(scorer) > 0);
   const behind = used(winner.scores).filter((scorer) => lead(scorer) < 0);
-  if (!ahead.length) return "The first wins once its length is allowed for.";
+  if (!ahead.length) return "The first is the likeliest for its length.";
   const won = `The first beats the second on ${inWords(ahead)}`;
   return behind.length ? `${won}, and wins though it trails on ${inWords(behind)}.` : `${won}.`;
 }

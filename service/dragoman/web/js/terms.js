@@ -62,7 +62,10 @@ export class TermTable {
     const wanted = this.#search.value.toLowerCase();
     const found = rows.filter((row) => row.some((text) => text.toLowerCase().includes(wanted)));
     const shown = [...found.slice(0, ROWS_SHOWN), ["", ""]];
-    fill(this.#list, shown.map((row) => this.#row(row, rows)));
+    fill(
+      this.#list,
+      shown.map((row) => this.#row(row, rows)),
+    );
     const isPartial = shown.length <= rows.length;
     fill(this.#note, isPartial && `Showing ${shown.length - 1} of ${count(rows.length, "term")}.`);
   }

@@ -26,8 +26,9 @@ export async function show() {
   for (const radio of quality.elements) radio.checked ||= radio.value === recall("quality");
   if (matchMedia("(pointer: fine)").matches) input.focus();
   refreshControls();
+  const hadText = Boolean(input.value);
   await offerGlossaries(glossary);
-  if (input.value) changed(); // A glossary or a route may have been edited meanwhile.
+  if (hadText) changed(); // A glossary or a route may have been edited meanwhile.
 }
 
 const options = () => ({

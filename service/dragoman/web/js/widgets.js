@@ -71,7 +71,11 @@ export function ask({ title, body, confirm, action = () => {} }) {
     h("h2", title),
     body,
     failure,
-    h("footer.row", button("", "Cancel", () => dialog.close()), h("button.primary", confirm)),
+    h(
+      "footer.row",
+      button("", "Cancel", () => dialog.close()),
+      h("button.primary", confirm),
+    ),
   );
   const dialog = h("dialog.card.padded", { ariaLabel: title }, form);
   document.body.appendChild(dialog).showModal();
