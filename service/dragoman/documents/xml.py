@@ -10,7 +10,7 @@ from dragoman.documents.limits import nesting_limited
 from dragoman.documents.splice import Span, Splice
 from dragoman.documents.tree import Element, escape, tag_name
 from dragoman.documents.xml_tree import parse_xml
-from dragoman.text.segments import Segment
+from dragoman.text.segments import OBJECT, Segment
 
 _PROLOGUE = re.compile(r"\s*(?:<\?xml\s|<!DOCTYPE\s)")
 
@@ -23,8 +23,15 @@ class XmlText:
         # A fragment may have text at its top, or several elements.
         self._wrapping = ("", "") if _PROLOGUE.match(text) else ("<_>", "</_>")
         self._splice = Splice(text.join(self._wrapping))
+        root = parse_xml(self._splice)
+        self._splitting: set[Element] = set()
+        # Children come before their parents, since an element that holds a splitting one splits.
+        for element in reversed(list(root.walk())):
+            name = self._name(element)
+            if name in format.splitting_tags or not self._splitting.isdisjoint(element.children):
+                self._splitting.add(element)
         with nesting_limited():
-            self._read_block(parse_xml(self._splice))
+            self._read_block(root)
         self.segments = self._splice.segments
 
     def write(self, translations: Sequence[Segment]) -> str:
@@ -39,7 +46,7 @@ class XmlText:
 
         def stands_apart(child: Element) -> bool:
             name = self._name(child)
-            if name in format.splitting_tags:
+            if child in self._splitting:
                 return True
             is_inline = name in format.non_splitting_tags or name in format.ignore_tags
             is_outline = format.outline_detection and not has_words
@@ -63,14 +70,18 @@ class XmlText:
             elif name in self._format.ignore_tags:
                 content.append(Inline(Kind.VERBATIM, element.span, element.text))
             elif not element.children:
-                kind = Kind.STOP if name in self._format.splitting_tags else Kind.POINT
-                content.append(Inline(kind, element.span))
+                content.append(Inline(Kind.POINT, element.span, self._stand_in(element)))
             else:
                 children, close = self._inline(element.children), element.end_tag
-                group = Inline(Kind.GROUP, element.start_tag, children=children, close=close)
-                stop = [Inline(Kind.STOP)] if name in self._format.splitting_tags else []
-                content += [*stop, group, *stop]
+                content.append(
+                    Inline(Kind.GROUP, element.start_tag, children=children, close=close)
+                )
         return content
+
+    def _stand_in(self, empty: Element) -> str:
+        """An empty element that stands where a word would is a placeholder for one."""
+        before, after = self._splice.source[empty.start - 1], self._splice.source[empty.end]
+        return OBJECT if self._name(empty) and before.isspace() and not after.isalnum() else ""
 
     def _words(self, text: str) -> list[Inline]:
         first, *others = text.split("\n") if self._format.newlines_split else [text]

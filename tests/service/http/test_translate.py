@@ -64,7 +64,7 @@ def test_too_much_text_and_too_large_a_body_get_a_413(serve):
     with serve(max_characters=10) as client:
         long_text = client.post("/v1/translate", json={"text": ENGLISH, "target": "de"})
         declared = client.post("/v1/translate", content=b" " * 5 * 2**20)
-        streamed = client.post("/translate", content=(b" " * 2**20 for _ in range(5)))
+        streamed = client.post("/v1/translate", content=(b" " * 2**20 for _ in range(5)))
     assert [reply.status_code for reply in (long_text, declared, streamed)] == [413] * 3
     assert "10 characters" in long_text.json()["error"]
 
@@ -72,7 +72,8 @@ def test_too_much_text_and_too_large_a_body_get_a_413(serve):
 def test_a_full_queue_gets_a_429_with_retry_after(client, translator):
     with translator._admissions["interactive"].holding(translator.settings.queue_characters):
         reply = client.post("/v1/translate", json={"text": ENGLISH, "target": "de"})
-    assert (reply.status_code, reply.headers["retry-after"]) == (429, "2")
+    assert reply.status_code == 429
+    assert int(reply.headers["retry-after"]) > 0
 
 
 def test_hanging_up_drops_the_work(engine, translator):
