@@ -1,6 +1,8 @@
 """Decides who may call the APIs, before a request's body is read."""
 
-from fastapi import APIRouter, Request
+from typing import Any
+
+from fastapi import APIRouter, FastAPI, Request
 from pydantic import BaseModel, Field
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -43,6 +45,18 @@ class Guard:
 def header_key(request: Request) -> str | None:
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
     return secret if scheme.lower() in _SCHEMES else None
+
+
+def document_keys(app: FastAPI) -> None:
+    """Gives /docs its Authorize button, which FastAPI would only do for a dependency."""
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        schema = generate()
+        schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        return schema | {"security": [{"key": []}, {}]}
+
+    app.openapi = openapi  # type: ignore[method-assign]
 
 
 class Access(BaseModel):

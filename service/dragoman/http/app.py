@@ -63,6 +63,7 @@ def create_app(translator: Translator) -> FastAPI:
     ):
         app.include_router(module.router)
     handle_errors(app)
+    access.document_keys(app)
     app.add_middleware(LimitedBody, limit=partial(_body_limit, translator.settings))
     origins = translator.settings.origins
     app.add_middleware(access.Guard, origins=origins)

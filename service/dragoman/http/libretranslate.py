@@ -22,8 +22,8 @@ from dragoman.http.documents import BINARY, attachment
 from dragoman.http.parameters import Parameters
 from dragoman.jobs.inputs import Input
 from dragoman.keys import Forbidden, KeyInvalid, KeyMissing
-from dragoman.options import Options
-from dragoman_models.detection import language_probabilities
+from dragoman.options import MAX_ALTERNATIVES, Options
+from dragoman_models.detection import SAMPLE_CHARACTERS, language_probabilities
 from dragoman_models.errors import InvalidInput
 from dragoman_models.languages import language_code, language_name
 
@@ -49,11 +49,14 @@ class Keyed(Parameters):
 
 
 class Detection(Keyed):
-    q: str
-
-
-class Text(Keyed):
     q: str | list[str]
+
+    @property
+    def texts(self) -> list[str]:
+        return [self.q] if isinstance(self.q, str) else self.q
+
+
+class Text(Detection):
     source: str
     target: str
     format: Literal["text", "html"] = "text"
@@ -75,10 +78,9 @@ async def translate(request: Request) -> dict[str, Any]:
         source=_source(request, given.source),
         target=_served(request, given.target),
         format=given.format,
-        alternatives=max(0, given.alternatives),
+        alternatives=min(max(0, given.alternatives), MAX_ALTERNATIVES),
     )
-    texts = [given.q] if isinstance(given.q, str) else given.q
-    translations = await translate_for(request, texts, options)
+    translations = await translate_for(request, given.texts, options)
 
     columns: dict[str, list[Any]] = {"translatedText": [one.text for one in translations]}
     if options.source is None:
@@ -99,10 +101,11 @@ async def detect(request: Request) -> list[dict[str, Any]]:
     """The likeliest language."""
     given = await Detection.of(request)
     given.admit(request)
-    if not any(map(str.isalpha, given.q)):
+    sample = " ".join(given.texts).strip()[:SAMPLE_CHARACTERS]
+    if not any(map(str.isalpha, sample)):
         return [_detected("en", 0)]
     served = _codes(request)
-    probabilities = await asyncio.to_thread(language_probabilities, given.q)
+    probabilities = await asyncio.to_thread(language_probabilities, sample)
     weights = {
         code: probability * (_SERVED_PRIOR if code in served else 1)
         for code, probability in probabilities.items()

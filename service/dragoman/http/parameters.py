@@ -1,10 +1,13 @@
 """For the protocols whose clients send the same parameters as JSON, as a form or in the query."""
 
+import re
 from typing import Any, ClassVar, Self
 
 from fastapi import Request
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError, model_validator
+
+_NESTED = re.compile(r"(\w+)\[(\d+)]\.(\w+)")
 
 
 class Parameters(BaseModel):
@@ -22,7 +25,7 @@ class Parameters(BaseModel):
             form = await request.form(max_files=0, max_fields=20_000, max_part_size=2**40)
             pairs = [*request.query_params.multi_items(), *form.multi_items()]
             lists = {name: [value for key, value in pairs if key == name] for name in cls.repeated}
-            return cls.model_validate(dict(reversed(pairs)) | lists)
+            return cls.model_validate(dict(reversed(pairs)) | lists | _nested(pairs))
         except ValidationError as error:
             findings = [one | {"loc": ("body", *one["loc"][:1])} for one in error.errors()]
             raise RequestValidationError(findings) from None
@@ -39,3 +42,13 @@ class Parameters(BaseModel):
         if not isinstance(values, dict):
             return values
         return {name: value for name, value in values.items() if value not in (None, "", [])}
+
+
+def _nested(pairs: list[tuple[str, Any]]) -> dict[str, list[dict[str, Any]]]:
+    """Lists of objects, which a form spells like `dictionaries[0].source_lang`."""
+    lists: dict[str, dict[str, dict[str, Any]]] = {}
+    for key, value in pairs:
+        if match := _NESTED.fullmatch(key):
+            name, index, field = match.groups()
+            lists.setdefault(name, {}).setdefault(index, {}).setdefault(field, value)
+    return {name: list(items.values()) for name, items in lists.items()}

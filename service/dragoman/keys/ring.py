@@ -39,6 +39,7 @@ class Keyring:
         self._settings, self._store = settings, store
         self.is_required = needs_keys(settings)
         self._keys: dict[str, Key] | None = None
+        self._has_read = False
         self._stored: dict[Meter, int] = {}
         self._unsent: Counter[Meter] = Counter()
         self._trouble: str | None = None
@@ -114,6 +115,8 @@ class Keyring:
                 if trouble != self._trouble:
                     logger.error("Changes to the API keys are not being followed. %s", trouble)
                 self._trouble = trouble
+                if not self._has_read:  # A database that has just appeared may hold keys.
+                    self._keys = None
             self._tried.set()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._stopping.wait(), REFRESH_SECONDS)
@@ -127,7 +130,7 @@ class Keyring:
         finally:  # A full disk refuses the counts, but must not keep a revoked key alive.
             snapshot = await (await self._store()).snapshot()
             self._keys = {hash: key for hash, key in snapshot.keys.items() if not key.revoked_at}
-            self._stored = snapshot.used
+            self._stored, self._has_read = snapshot.used, True
             self.is_required |= bool(snapshot.keys)
 
     async def _send(self) -> None:

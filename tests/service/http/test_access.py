@@ -6,11 +6,13 @@ from datetime import UTC, datetime
 
 import pytest
 import sqlalchemy as sa
+from fastapi import Depends
 from typer.testing import CliRunner
 
 from dragoman import Settings
 from dragoman.cli.keys import app as keys_command
 from dragoman.database import Unavailable
+from dragoman.http.callers import require_admin
 from dragoman.keys.exposure import check_exposure
 from dragoman.keys.store import Keys
 from dragoman_models.errors import Conflict, InvalidInput, NotFound
@@ -87,7 +89,9 @@ def test_the_command_refuses_what_makes_no_sense(home):
 def test_every_route_needs_a_key_unless_it_is_known_to_be_open(serve, home):
     make_key(home)
     with serve() as client:
-        paths = client.get("/openapi.json").json()["paths"]
+        schema = client.get("/openapi.json").json()
+        assert schema["components"]["securitySchemes"]["key"]["scheme"] == "bearer"
+        paths = schema["paths"]
         for path in paths.keys() - OPEN_TO_ALL - KEY_IN_THE_BODY:
             for method in paths[path]:
                 reply = client.request(method, re.sub(r"{\w+}", "1", path))
@@ -95,13 +99,15 @@ def test_every_route_needs_a_key_unless_it_is_known_to_be_open(serve, home):
                 assert "needs an API key" in reply.text
 
 
-def test_managing_takes_an_admin_key(serve, home):
-    with serve() as client:
-        assert client.delete("/v1/routes/en-fr").status_code == 403
+def test_managing_takes_an_admin_key(client, home):
+    def status(key):
+        return client.post("/v1/managed", headers=bearer(key)).status_code
+
+    client.app.post("/v1/managed", dependencies=[Depends(require_admin)])(lambda: None)
+    assert status("anything") == 403
     plain, admin = make_key(home), make_key(home, scope="admin")
-    with serve() as client:
-        assert client.delete("/v1/routes/en-fr", headers=bearer(plain)).status_code == 403
-        assert client.delete("/v1/routes/en-fr", headers=bearer(admin)).is_success
+    until(lambda: status(admin) == 200)
+    assert [status(plain), status("anything")] == [403, 401]
 
 
 def test_jobs_and_glossaries_belong_to_their_key_and_outlast_its_rotation(serve, home):
@@ -189,6 +195,12 @@ def test_an_outage_never_opens_the_server_and_loses_no_count(serve, home, postgr
         except BaseException:
             postgresql.start()
             raise
+
+
+def test_a_database_that_appears_and_cannot_be_read_closes_the_server(client, home):
+    assert translate(client).status_code == 200
+    (home / "dragoman.sqlite").write_bytes(b"Not a database. " * 100)
+    until(lambda: translate(client).status_code == 503)
 
 
 def test_a_key_is_revoked_even_if_counts_cannot_be_written(serve, home, monkeypatch):

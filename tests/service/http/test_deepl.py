@@ -163,7 +163,7 @@ def test_multilingual_glossaries(api):
     made = api.create_multilingual_glossary("Pets", [dictionary("DE", cat="Katze")])
     api.update_multilingual_glossary_dictionary(made, dictionary("DE", dog="Hund"))
     replaced = api.replace_multilingual_glossary_dictionary(made, dictionary("FR", cat="chat"))
-    assert (entries("DE"), replaced.entry_count) == ({"cat": "Katze", "dog": "Hund"}, 1)
+    assert (entries("DE"), replaced.entry_count) == ("cat\tKatze\ndog\tHund", 1)
     french = api.translate_text(
         "The cat", source_lang="EN", target_lang="FR", glossary=made.glossary_id
     )
@@ -176,6 +176,17 @@ def test_multilingual_glossaries(api):
     assert left.target_lang.lower() == "fr"
     api.delete_multilingual_glossary(made)
     assert made.glossary_id not in [one.glossary_id for one in api.list_multilingual_glossaries()]
+
+
+def test_what_the_node_client_asks_in_its_own_way(client):
+    fields = {"source_lang": "en", "target_lang": "de", "entries": "cat\tKatze"}
+    form = {f"dictionaries[0].{name}": value for name, value in fields.items()}
+    made = client.post("/v3/glossaries", data=form | {"name": "Pets"}).json()
+    assert made["dictionaries"] == [{"source_lang": "en", "target_lang": "de", "entry_count": 1}]
+    for resource, english in ("translate_text", ["en-GB", "en-US"]), ("glossary", ["en"]):
+        listed = client.get("/v3/languages", params={"resource": resource}).json()
+        assert [one["lang"] for one in listed if one["usable_as_source"]] == ["de", "en", "fr"]
+        assert [one["lang"] for one in listed if one["usable_as_target"]] == ["de", *english, "fr"]
 
 
 def test_its_command_line(server):

@@ -77,7 +77,7 @@ def test_detection_names_a_language_that_is_not_served_only_if_that_is_clear(cli
         return found
 
     assert detect("123") == {"confidence": 0, "language": "en"}
-    assert detect("Good morning")["language"] == "en"
+    assert detect(["Good", "morning"])["language"] == "en"
     assert detect("Библиотека открыта каждый день недели, кроме воскресенья.")["language"] == "ru"
 
 

@@ -26,6 +26,7 @@ class Upload(Translating):
     file: UploadFile
     filename: str | None = None
     output_format: str | None = None
+    enable_watermark: bool = False
 
 
 class Handle(Parameters):
@@ -43,6 +44,8 @@ async def upload_document(
     extension = PurePosixPath(upload.name).suffix.lower()
     if given.output_format and f".{given.output_format.lower()}" != extension:
         raise unsupported("output_format", "A document keeps its format.")
+    if given.enable_watermark:
+        raise unsupported("enable_watermark", "This server adds nothing to a document.")
     options = Options.given(source=given.source_lang)
     job = await start_job(request, [upload], [given.target_lang], options, given.glossary_id)
     half = len(job.id) // 2

@@ -54,6 +54,7 @@ class Translating(Parameters):
     formality: Literal["default", "prefer_more", "prefer_less"] = "default"
     glossary_ids: _Refused = None
     style_id: _Refused = None
+    style_profile_id: _Refused = None
     custom_instructions: _Refused = None
     translation_memory_id: _Refused = None
 

@@ -10,7 +10,7 @@ from dragoman.http.parameters import Parameters
 from dragoman.keys import MAX_LIMIT, Meter
 from dragoman_models.languages import language_name
 
-router = APIRouter(prefix="/v2")
+router = APIRouter()
 
 # The official clients refuse these two as targets unless they name a region.
 _REGIONS = {"en": ("en-GB", "en-US"), "pt": ("pt-BR", "pt-PT")}
@@ -20,7 +20,11 @@ class LanguageKind(Parameters):
     type: Literal["source", "target"] = "source"
 
 
-@router.post("/translate", openapi_extra=Texts.documented(text=["Hello"], target_lang="DE"))
+class LanguageUse(Parameters):
+    resource: Literal["translate_text", "translate_document", "glossary"]
+
+
+@router.post("/v2/translate", openapi_extra=Texts.documented(text=["Hello"], target_lang="DE"))
 async def translate_text(request: Request) -> dict[str, Any]:
     """Work that a client gives up on is not counted, and what was done of it is in the cache."""
     given = await Texts.of(request)
@@ -40,8 +44,8 @@ async def translate_text(request: Request) -> dict[str, Any]:
     }
 
 
-@router.get("/languages")
-@router.post("/languages", include_in_schema=False)
+@router.get("/v2/languages")
+@router.post("/v2/languages", include_in_schema=False)
 async def list_languages(request: Request) -> list[dict[str, Any]]:
     """The sources, or with `type=target` the targets."""
     directions = translator_of(request).backend.table.paths
@@ -54,14 +58,33 @@ async def list_languages(request: Request) -> list[dict[str, Any]]:
     ]
 
 
-@router.get("/glossary-language-pairs")
+@router.get("/v3/languages")
+async def language_support(request: Request) -> list[dict[str, Any]]:
+    """For the `resource` translate_text, translate_document or glossary."""
+    regions = {} if (await LanguageUse.of(request)).resource == "glossary" else _REGIONS
+    directions = translator_of(request).backend.table.paths
+    sources = {one.source for one in directions}
+    targets = {code for one in directions for code in regions.get(one.target, [one.target])}
+    return [
+        {
+            "lang": code,
+            "name": language_name(code),
+            "usable_as_source": code in sources,
+            "usable_as_target": code in targets,
+            "features": {},
+        }
+        for code in sorted(sources | targets)
+    ]
+
+
+@router.get("/v2/glossary-language-pairs")
 async def glossary_language_pairs(request: Request) -> dict[str, Any]:
     directions = sorted(translator_of(request).backend.table.paths)
     return {"supported_languages": [{"source_lang": a, "target_lang": b} for a, b in directions]}
 
 
-@router.get("/usage")
-@router.post("/usage", include_in_schema=False)
+@router.get("/v2/usage")
+@router.post("/v2/usage", include_in_schema=False)
 async def usage(request: Request) -> dict[str, int]:
     """The key's characters in this calendar month. A server without keys counts none."""
     key = key_of(request)
