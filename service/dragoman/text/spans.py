@@ -29,7 +29,7 @@ class Span(NamedTuple):
 # A letter or digit of a script with spaces. In the others, an address touches the words around it.
 _A = rf"[\p{{L}}\p{{N}}--[{UNSPACED}\p{{Hangul}}]]"
 _NAME = rf"[{_A}_-]"
-_IN_ADDRESS = r"""[^\s<>"“”„«»()\[\]`\u3000-\u303f\uff00-\uffef\ufffc]"""
+_IN_ADDRESS = r"""[^\s<>"“”„«»—…()\[\]`\u3000-\u303f\uff00-\uffef\ufffc]"""
 
 CODE = r"""
     (?m: ^[ ]*+ (?P<fence>```|~~~) [^`\n]*+ \n (?: (?![ ]*+(?P=fence)) .*+\n )*+ [ ]*+ (?P=fence) )
