@@ -27,7 +27,7 @@ def is_repository(name: str) -> bool:
     return bool(re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name)) and not name.endswith(".argosmodel")
 
 
-def download(repository: str, report: Report) -> Path:
+def download(repository: str, report: Report, pickles: bool = True) -> Path:
     """A folder in the hub's cache, with the files of one commit that an import needs."""
     from huggingface_hub import HfApi, constants
 
@@ -35,6 +35,12 @@ def download(repository: str, report: Report) -> Path:
     report(Step(f"Asking for {repository}"))
     try:
         listing = api.model_info(repository, timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT)
+        names = _needed(repository, [file.rfilename for file in listing.siblings or ()])
+        if not pickles and any(name.startswith("pytorch_model") for name in names):
+            raise Unusable(
+                f"{repository} has only pickled weights, which only the command line reads.",
+                "Use `dragoman models` on the server.",
+            )
         paths = [
             api.hf_hub_download(
                 repository,
@@ -42,7 +48,7 @@ def download(repository: str, report: Report) -> Path:
                 revision=listing.sha,
                 tqdm_class=_reporting_bar(f"Downloading {repository}: {name}", report),
             )
-            for name in _needed(repository, [file.rfilename for file in listing.siblings or ()])
+            for name in names
         ]
     except ModelError:
         raise

@@ -29,6 +29,14 @@ class Model:
                 f"{manifest.reference} does not load: {error}. Pull or import it again."
             ) from error
 
+    def unload(self) -> None:
+        """Frees the weights and tokenizers, even if an idle worker or a traceback still holds this.
+
+        A batch that is running keeps its engine until it ends.
+        """
+        del self.engine
+        self._tokenizer.cache_clear()
+
     def source_tokenizer(self, language: str) -> Tokenizer:
         return self._tokenizer(self.manifest.tokenizer.source, language)
 

@@ -87,10 +87,17 @@ def translate_lines(
     advance: Callable[[int], None] = lambda lines: None,
 ) -> list[str]:
     """The route need not be stored: `Route(source=..., target=..., forward=(name,))` is a model."""
+    hardware = hardware or Hardware.detect()
+    legs = [offline_decoder(routes, leg, hardware) for leg in routes.legs(route)]
+    return translate_through(legs, lines, quality, advance)
+
+
+def translate_through(
+    legs: Sequence[Decoder], lines: Sequence[str], quality: Quality, advance: Callable[[int], None]
+) -> list[str]:
     translated = list(lines)
-    for leg in routes.legs(route):
-        decoder = offline_decoder(routes, leg, hardware or Hardware.detect())
-        report = advance if leg.target == route.target else lambda lines: None
-        lists = decode_lines(partial(decoder.decode, effort=Effort(quality)), translated, report)
+    for leg in legs:
+        report = advance if leg is legs[-1] else lambda lines: None
+        lists = decode_lines(partial(leg.decode, effort=Effort(quality)), translated, report)
         translated = [candidates[0].text for candidates in lists]
     return [text if line.strip() else "" for line, text in zip(lines, translated, strict=True)]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import permutations
 
 from dragoman_models.catalog import Candidate, Catalog, System
@@ -22,6 +23,7 @@ def pull(
     routes: RouteStore,
     report: Report = ignore,
     catalog: Catalog | None = None,
+    remote: bool = False,
 ) -> list[Route]:
     """The live route of each direction afterwards. A route only ever gives way to a better one.
 
@@ -35,7 +37,7 @@ def pull(
                 f"The catalog has nothing for {direction}. "
                 "Bring a model with `dragoman models import`."
             )
-    puller = _Puller(catalog, routes, report)
+    puller = _Puller(catalog, routes, report, remote)
     if unserved := [str(direction) for direction in directions if not puller.secure(direction)]:
         raise ModelError(
             f"None of the catalog's models for {', '.join(unserved)} can be had. Check your access "
@@ -61,8 +63,9 @@ def route_import(
 
 
 class _Puller:
-    def __init__(self, catalog: Catalog, routes: RouteStore, report: Report) -> None:
+    def __init__(self, catalog: Catalog, routes: RouteStore, report: Report, remote: bool) -> None:
         self._catalog, self._routes, self._report = catalog, routes, report
+        self._remote = remote
         self._unusable: set[str] = set()
 
     def secure(self, direction: Direction, worst_tier: float = math.inf) -> bool:
@@ -124,7 +127,8 @@ class _Puller:
         if origin in self._unusable:
             return None
         try:
-            return import_model(self._catalog.options(origin), store, self._report).reference
+            options = replace(self._catalog.options(origin), remote=self._remote)
+            return import_model(options, store, self._report).reference
         except Unusable as error:
             self._unusable.add(origin)
             self._report(Notice(f"{error.cause} Taking the next best."))

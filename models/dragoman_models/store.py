@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -11,29 +12,42 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from platformdirs import user_data_path
 
-from dragoman_models.errors import NotFound
-from dragoman_models.manifest import MANIFEST_FILE, Manifest
+from dragoman_models.errors import DragomanError, ModelError, NotFound
+from dragoman_models.manifest import MANIFEST_FILE, NAME, Manifest
 
 
 def default_home() -> Path:
     return Path(os.environ.get("DRAGOMAN_HOME") or user_data_path("dragoman")).expanduser()
 
 
+@contextmanager
+def writing(what: str) -> Iterator[None]:
+    """Explains a full or read-only disk, without naming a path."""
+    try:
+        yield
+    except OSError as error:
+        raise DragomanError(
+            f"{what} could not be written: {error.strerror or error}. Nothing has changed. "
+            "Check the disk's free space and permissions, and try again."
+        ) from error
+
+
 class ModelStore:
-    """Models appear and disappear by one rename, so a reader never meets half of one."""
+    """Models appear and disappear in one step, so a reader never meets half of one."""
 
     def __init__(self, home: Path) -> None:
         self.home = home
         self._models = home / "models"
         self._staging = home / "staging"
 
-    def manifests(self) -> list[Manifest]:
-        found = map(Manifest.read, self._models.glob(f"*/*/{MANIFEST_FILE}"))
+    def manifests(self, name: str = "*") -> list[Manifest]:
+        found = map(Manifest.read, self._models.glob(f"{name}/*/{MANIFEST_FILE}"))
         return sorted(found, key=lambda manifest: (manifest.name, manifest.version))
 
     def get(self, reference: str) -> Manifest:
         """Finds `name@3`, or the newest version of `name`."""
-        for manifest in reversed(self.manifests()):
+        name = reference.partition("@")[0]
+        for manifest in reversed(self.manifests(name) if re.fullmatch(NAME, name) else []):
             if reference in (manifest.name, manifest.reference):
                 return manifest
         raise NotFound(f"No model {reference!r} is stored. `dragoman models list` shows them all.")
@@ -41,17 +55,37 @@ class ModelStore:
     def folder(self, manifest: Manifest) -> Path:
         return self._models / manifest.name / str(manifest.version)
 
+    def size(self, manifest: Manifest) -> int:
+        """In bytes, on disk."""
+        files = (self.folder(manifest) / name for name in manifest.checksums)
+        return sum(file.stat().st_size for file in files if file.is_file())
+
+    def damage(self, manifest: Manifest) -> list[str]:
+        """What has happened to the model's files since it was stored. This reads them all."""
+        return damage_in(self.folder(manifest), manifest)
+
+    def verify(self, manifest: Manifest) -> None:
+        if damage := self.damage(manifest):
+            raise ModelError(
+                f"{manifest.reference} does not load: {', '.join(damage)}. Import it again, and "
+                "give its routes the new version with `dragoman routes set`."
+            )
+
+    def without_paths(self, message: str) -> str:
+        """For readers who are not on this machine."""
+        return message.replace(f"{self.home}{os.sep}", "")
+
     @contextmanager
     def staging(self) -> Iterator[Path]:
         """An empty folder in which to build a model for `add`. What is left in it is deleted."""
-        self._staging.mkdir(parents=True, exist_ok=True)
-        with self._lock():
+        with writing("The model store"), self._lock():
+            self._staging.mkdir(exist_ok=True)
             self._sweep_staging()
             workspace = Path(tempfile.mkdtemp(dir=self._staging))
             in_use = FileLock(workspace / "lock")
             in_use.acquire()
-        try:
             (workspace / "model").mkdir()
+        try:
             yield workspace / "model"
         finally:
             in_use.release()
@@ -60,9 +94,10 @@ class ModelStore:
     def add(self, staged: Path, manifest: Manifest) -> Manifest:
         """Moves a staged folder in, as the next version of the manifest's name."""
         files = sorted(path for path in staged.rglob("*") if path.is_file())
-        checksums = {path.relative_to(staged).as_posix(): _seal(path) for path in files}
+        with writing(manifest.name):
+            checksums = {path.relative_to(staged).as_posix(): _seal(path) for path in files}
         versions = self._models / manifest.name
-        with self._lock():
+        with writing(manifest.name), self._lock():
             versions.mkdir(parents=True, exist_ok=True)
             version = max((int(path.name) for path in versions.glob("[0-9]*")), default=0) + 1
             stored = manifest.model_copy(update={"version": version, "checksums": checksums})
@@ -71,10 +106,15 @@ class ModelStore:
         return stored
 
     def remove(self, manifest: Manifest) -> None:
-        """Leaves an empty folder, so that the number never comes to mean other weights."""
-        with self.staging() as bin_, self._lock():
-            self.folder(manifest).rename(bin_ / "removed")
-            self.folder(manifest).mkdir()
+        """Leaves an empty folder, so that the number never comes to mean other weights.
+
+        The manifest goes first and nothing is written, so this works on a full disk.
+        """
+        folder = self.folder(manifest)
+        with writing("The model store"), self._lock():
+            (folder / MANIFEST_FILE).unlink(missing_ok=True)
+            for path in folder.iterdir():
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     def _lock(self) -> FileLock:
         return FileLock(self.home / "models.lock")
@@ -89,8 +129,24 @@ class ModelStore:
                 continue
 
 
+def damage_in(folder: Path, manifest: Manifest) -> list[str]:
+    findings = []
+    for name, checksum in manifest.checksums.items():
+        try:
+            if _checksum(folder / name) != checksum:
+                findings.append(f"{name} does not match its checksum")
+        except OSError as error:
+            findings.append(f"{name} cannot be read ({error.strerror})")
+    return findings
+
+
 def _seal(path: Path) -> str:
-    """Flushes a file to disk and returns its SHA-256."""
+    """Flushes a file to disk and returns its checksum."""
     with path.open("r+b") as file:
         os.fsync(file.fileno())
+    return _checksum(path)
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

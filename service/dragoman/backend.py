@@ -1,30 +1,26 @@
 """The parts that all requests share, and the pipelines that are made of them."""
 
-import logging
-import time
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
 
 from dragoman.cache import SentenceCache
+from dragoman.live_routes import LiveRoutes
 from dragoman.metrics import Metrics
 from dragoman.options import Options
 from dragoman.pipeline import Pipeline
-from dragoman.pool import ModelPool
+from dragoman.pool import Lease, ModelPool
 from dragoman.queues import BatchQueue, Traffic
 from dragoman.routing import RouteTable
 from dragoman.settings import Settings
 from dragoman.text.glossary import Glossary
 from dragoman.text.plan import Rules
-from dragoman.text.repertoire import Repertoire
 from dragoman_models.decoding import Decoder, Effort
-from dragoman_models.errors import DragomanError
-from dragoman_models.hardware import Hardware
+from dragoman_models.hardware import Hardware, usable_memory
 from dragoman_models.languages import Direction
-from dragoman_models.routes import Route, RouteStore
+from dragoman_models.offline import translate_through
+from dragoman_models.routes import Quality, Route, RouteStore
 from dragoman_models.store import ModelStore
 
-logger = logging.getLogger(__name__)
-
-_ROUTE_CHECK_SECONDS = 1.0
 # A window of average sentences fills several batches, so that each is even in length.
 _BATCH_PIECES_PER_WINDOW_SENTENCE = 16
 
@@ -34,11 +30,11 @@ class Backend:
         self.metrics = Metrics()
         self.hardware = Hardware.detect(settings.device, settings.workers)
         self.routes = RouteStore(ModelStore(settings.home))
-        self.pool = ModelPool(self.routes.models, self.hardware)
-        self._served = settings.directions
-        self._stamp = self.routes.stamp()
-        self._table = RouteTable(self.routes, self._served)
-        self._next_check = 0.0
+        mib = settings.model_memory_mib
+        budget = mib * 2**20 if mib else usable_memory() // 2
+        self.pool = ModelPool(self.routes.models, self.hardware, budget)
+        self.live = LiveRoutes(self.routes, self.pool, settings.directions)
+        self.metrics.watch(self.pool, self.live)
         self._cache = SentenceCache(settings.cache_characters, self.metrics)
         self._queues: dict[Traffic, BatchQueue] = {
             "interactive": BatchQueue("interactive", self.hardware, self.metrics),
@@ -48,25 +44,34 @@ class Backend:
 
     @property
     def table(self) -> RouteTable:
-        """The live routes, following within a second what other processes store."""
-        if time.monotonic() >= self._next_check:
-            self._next_check = time.monotonic() + _ROUTE_CHECK_SECONDS
-            if (stamp := self.routes.stamp()) != self._stamp:
-                self._stamp = stamp
-                try:
-                    self._table = RouteTable(self.routes, self._served)
-                except DragomanError as error:
-                    logger.error("Keeping the routes as they were. %s", error)
-        return self._table
+        return self.live.table
 
-    async def pipeline(self, legs: Sequence[Route], options: Options, traffic: Traffic) -> Pipeline:
-        is_best = options.quality == "best"
-        needed = (name for leg in legs for name in (leg.models if is_best else leg.forward[:1]))
-        models = await self.pool.get(needed)
+    @asynccontextmanager
+    async def pipeline(
+        self, legs: Sequence[Route], options: Options, traffic: Traffic
+    ) -> AsyncIterator[Pipeline]:
+        """Its models stay loaded until the block ends."""
+        with self.pool.lease(_needed(legs, options.quality)) as models:
+            await models.load_async()
+            yield self._pipeline(legs, models, options, traffic)
+
+    def translate_lines(
+        self, route: Route, lines: Sequence[str], quality: Quality, advance: Callable[[int], None]
+    ) -> list[str]:
+        """Runs a test set through any route, behind short requests. Blocks."""
+        legs = self.routes.legs(route)
+        with self.pool.lease(_needed(legs, quality)) as models:
+            models.load()
+            decoders = [Decoder(leg, models.get, self._queues["bulk"]) for leg in legs]
+            return translate_through(decoders, lines, quality, advance)
+
+    def _pipeline(
+        self, legs: Sequence[Route], models: Lease, options: Options, traffic: Traffic
+    ) -> Pipeline:
         direction = Direction(legs[0].source, legs[-1].target)
-        repertoire = Repertoire.of(models[legs[0].forward[0]].source_tokenizer(direction.source))
+        repertoire = models.repertoire(legs[0].forward[0], direction.source)
         return Pipeline(
-            [Decoder(leg, models.__getitem__, self._queues[traffic]) for leg in legs],
+            [Decoder(leg, models.get, self._queues[traffic]) for leg in legs],
             Rules(direction, repertoire, Glossary(options.terms)),
             Effort(options.quality, candidates=options.alternatives + 1),
             self._cache,
@@ -75,5 +80,11 @@ class Backend:
         )
 
     def close(self) -> None:
+        self.live.close()
         for queue in self._queues.values():
             queue.close()
+        self.pool.close()
+
+
+def _needed(legs: Sequence[Route], quality: Quality) -> list[str]:
+    return [name for leg in legs for name in (leg.models if quality == "best" else leg.forward[:1])]

@@ -1,12 +1,12 @@
 """Finds the routes that serve a request, and the language that it is in."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from dragoman_models.detection import language_probabilities
 from dragoman_models.errors import InvalidInput
 from dragoman_models.languages import Direction, language_code, language_name
-from dragoman_models.routes import Route, RouteStore
+from dragoman_models.routes import Route
 
 _TARGET_TAG = re.compile(r"<2([A-Za-z]{2,3}(?:[-_][A-Za-z]{2,4})?)> ?")
 _PIVOT = "en"
@@ -26,9 +26,12 @@ def split_target_tag(text: str) -> tuple[str | None, str]:
 class RouteTable:
     """The routes that were live at one moment. A request uses one table from start to end."""
 
-    def __init__(self, store: RouteStore, only: Collection[Direction] = ()) -> None:
-        live = store.live()
-        paths = {direction: store.legs(route) for direction, route in live.items()}
+    def __init__(self, live: Mapping[Direction, Route], only: Collection[Direction] = ()) -> None:
+        paths = {
+            direction: tuple(live[step] for step in route.steps)
+            for direction, route in live.items()
+            if all(step in live and not live[step].via for step in route.steps)
+        }
         direct = [route for route in live.values() if not route.via]
         for first in (route for route in direct if route.target == _PIVOT):
             for second in (route for route in direct if route.source == _PIVOT):
@@ -37,6 +40,8 @@ class RouteTable:
         self.paths: dict[Direction, tuple[Route, ...]] = {
             direction: legs for direction, legs in paths.items() if not only or direction in only
         }
+        used = {*self.paths, *(leg.direction for legs in self.paths.values() for leg in legs)}
+        self.routes = {direction: route for direction, route in live.items() if direction in used}
         self._sources: dict[str, list[str]] = {}
         for source, target in sorted(self.paths):
             self._sources.setdefault(target, []).append(source)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self, Unpack, overload
 
-from dragoman.admission import Admission
+from dragoman.admission import admissions
 from dragoman.backend import Backend
 from dragoman.concurrency import LoopThread, gather
 from dragoman.documents import TextDocument, read_text
@@ -24,7 +24,6 @@ from dragoman_models.languages import Direction, language_code
 
 # Up to about a page, someone is waiting for the answer, and preparing it takes a millisecond.
 _INTERACTIVE_CHARACTERS = 2000
-_LONG_TEXTS_WAITING = 4
 
 
 @dataclass(frozen=True)
@@ -52,10 +51,7 @@ class Translator:
     def __init__(self, settings: Settings | None = None) -> None:
         self.settings = settings or Settings.given()
         self.backend = Backend(self.settings)
-        self._admissions: dict[Traffic, Admission] = {
-            "interactive": Admission(self.settings.queue_characters),
-            "bulk": Admission(_LONG_TEXTS_WAITING * self.settings.max_characters),
-        }
+        self._admissions = admissions(self.settings, self.backend.hardware, self.backend.metrics)
         self._background = LoopThread("dragoman-text")
 
     @overload
@@ -108,11 +104,8 @@ class Translator:
         return direction
 
     async def warm_up(self) -> None:
-        """Loads and runs the first model of every route, so that no request has to wait for it."""
-        legs = {leg.forward[0]: leg for path in self.backend.table.paths.values() for leg in path}
-        for leg in legs.values():
-            pipeline = await self.backend.pipeline([leg], Options(quality="fast"), "bulk")
-            await pipeline.legs[0].decode(["OK"], pipeline.effort)
+        """Loads and runs each route's first model while there is room. Raises if none works."""
+        await asyncio.to_thread(self.backend.live.warm_up)
 
     def close(self) -> None:
         self.backend.close()
@@ -143,24 +136,25 @@ class Translator:
     async def _texts(
         self, sources: Sequence[str], options: Options, traffic: Traffic
     ) -> list[Translation]:
-        table = self.backend.table
+        table, stages = self.backend.live.draw(), self.backend.metrics.stage_seconds
         groups: dict[Direction, dict[int, _Text]] = {}
         for index, source in enumerate(sources):
             tag, source = split_target_tag(source)
             target = _target(options, tag)
             document = read_text(source, options.format, target)
-            text = _Text(
-                document, *await _direction(document.segments, options.source, target, table)
-            )
+            with stages.labels("detect").time():
+                found = await _direction(document.segments, options.source, target, table)
+            text = _Text(document, *found)
             groups.setdefault(text.direction, {})[index] = text
         translations: dict[int, Translation] = {}
 
         async def translate(direction: Direction, texts: dict[int, _Text]) -> None:
             segments = [segment for text in texts.values() for segment in text.document.segments]
             outcomes = iter(await self._outcomes(segments, direction, table, options, traffic))
-            for index, text in texts.items():
-                own = [next(outcomes) for _ in text.document.segments]
-                translations[index] = _translation(text, own, table, options.alternatives)
+            with stages.labels("restore").time():
+                for index, text in texts.items():
+                    own = [next(outcomes) for _ in text.document.segments]
+                    translations[index] = _translation(text, own, table, options)
 
         await gather([translate(*group) for group in groups.items()])
         return [translations[index] for index in range(len(sources))]
@@ -190,8 +184,8 @@ class Translator:
         legs = table.legs(direction)
         if not legs:
             return [Outcome(segment) for segment in segments]
-        pipeline = await self.backend.pipeline(legs, options, traffic)
-        return await pipeline.translate(segments, advance)
+        async with self.backend.pipeline(legs, options, traffic) as pipeline:
+            return await pipeline.translate(segments, advance)
 
 
 def _target(options: Options, tag: str | None = None) -> str:
@@ -219,10 +213,10 @@ async def _direction(
 
 
 def _translation(
-    text: _Text, outcomes: Sequence[Outcome], table: RouteTable, alternatives: int
+    text: _Text, outcomes: Sequence[Outcome], table: RouteTable, options: Options
 ) -> Translation:
     distinct: dict[str, Alternative] = {}
-    for rank in range(alternatives + 1):
+    for rank in range(options.alternatives + 1):
         written = text.document.write([outcome.segment(rank) for outcome in outcomes])
         scores = Scores.of([one for outcome in outcomes for one in outcome.candidates(rank)])
         distinct.setdefault(written, Alternative(written, scores))
@@ -235,4 +229,5 @@ def _translation(
         best.scores,
         others,
         [fault for outcome in outcomes for fault in outcome.faults()],
+        [pair for outcome in outcomes for pair in outcome.sentences()] if options.sentences else [],
     )

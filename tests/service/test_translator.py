@@ -117,12 +117,12 @@ def test_the_cache_forgets_the_least_recently_used(engine, home):
     assert engine.seen == ["First", "Second", "Third", "Second"]
 
 
-def test_a_new_route_version_is_followed_and_not_answered_from_the_cache(routes, monkeypatch):
-    monkeypatch.setattr("dragoman.backend._ROUTE_CHECK_SECONDS", 0)
+def test_a_new_route_version_is_followed_and_not_answered_from_the_cache(routes):
     with Translator() as translator:
         assert translator.translate("Good day", "de", source="en").text == cipher("Good day")
         add_cipher_model(routes.models, "swapcase", spell=str.swapcase)
         routes.set(Route(source="en", target="de", forward=("swapcase",)))
+        translator.backend.live.refresh()
         translation = translator.translate("Good day", "de", source="en")
     assert (translation.text, translation.route) == ("gOOD DAY", "en-de@2")
 

@@ -1,6 +1,7 @@
 """The production engine, on CPU and GPU."""
 
 import json
+import math
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
@@ -38,11 +39,12 @@ def load(folder: Path, manifest: Manifest, hardware: Hardware) -> Engine:
     runtime = (ctranslate2.Translator if is_translation else ctranslate2.Generator)(
         str(folder),
         device=hardware.device,
+        device_index=list(range(hardware.devices)),
         compute_type=compute_type(
             manifest, ctranslate2.get_supported_compute_types(hardware.device)
         ),
         # Short requests run beside long ones, on workers of their own. All share the weights.
-        inter_threads=2 * hardware.workers,
+        inter_threads=math.ceil(2 * hardware.workers / hardware.devices),
         intra_threads=1,
     )
     config_file = folder / "config.json"  # Early Argos engines have none.

@@ -3,6 +3,7 @@
 import re
 import shutil
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ def build(options: ImportOptions, staged: Path, report: Report) -> Manifest:
         raise InvalidInput(f"{options.name!r} cannot name a model. Use letters, digits and .-_")
     try:
         with tempfile.TemporaryDirectory(dir=staged.parent) as scratch:
-            origin, folder = _fetch(options.origin, Path(scratch), report)
+            origin, folder = _fetch(options, Path(scratch), report)
             return _Import(options, origin, folder, staged).run(report)
     except check.CheckFailed as finding:
         raise Unusable(
@@ -43,14 +44,23 @@ def build(options: ImportOptions, staged: Path, report: Report) -> Manifest:
         ) from error
 
 
-def _fetch(origin: str, scratch: Path, report: Report) -> tuple[str, Path]:
+def _fetch(options: ImportOptions, scratch: Path, report: Report) -> tuple[str, Path]:
     """The origin as the manifest records it, and a folder with its files."""
-    path = Path(origin).expanduser()
-    if path.exists():
+    origin = options.origin
+    if not options.remote and (path := Path(origin).expanduser()).exists():
         return str(path.resolve()), path if path.is_dir() else argos.unpack(path, scratch)
     if not hub.is_repository(origin):
         raise NotFound(f"{origin} does not exist. Give a path, or a hub name like OWNER/MODEL.")
-    return origin, hub.download(origin, report)
+    _need_torch()
+    return origin, hub.download(origin, report, pickles=not options.remote)
+
+
+def _need_torch() -> None:
+    if find_spec("torch") is None:
+        raise ModelError(
+            "This installation serves models but cannot convert them: it has no torch. Pull with "
+            "the full image into the same home folder, or import a packed model."
+        )
 
 
 class _Import:
@@ -78,6 +88,7 @@ class _Import:
         if not self._is_checkpoint:
             EngineFiles(self._ready).copy_to(self._engine.folder)
         elif "model_type" in self._config:
+            _need_torch()
             from dragoman_models.importers import checkpoint
 
             precision = self._options.precision_for(checkpoint.is_language_model(self._folder))

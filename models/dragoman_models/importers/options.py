@@ -19,6 +19,8 @@ class ImportOptions:
     languages: tuple[str, ...] = ()
     """Those of a language model."""
     licence: str | None = None
+    remote: bool = False
+    """Asked for over the network: the origin is never a path, and no pickle is read."""
 
     def precision_for(self, is_language_model: bool) -> Precision:
         # GPT-2's activations have outliers that int8 cannot hold: it nearly doubles perplexity.

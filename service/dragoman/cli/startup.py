@@ -12,7 +12,7 @@ from dragoman_models.store import ModelStore
 def ensure_routes(settings: Settings) -> None:
     """Pulls the missing ones of `pairs`, or the starter set into an empty store."""
     routes = RouteStore(ModelStore(settings.home))
-    served = RouteTable(routes).paths
+    served = RouteTable(routes.live()).paths
     missing = [direction for direction in settings.directions if direction not in served]
     if missing or not served:
         from dragoman.cli.models import pull_with_progress

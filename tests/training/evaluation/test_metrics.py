@@ -8,17 +8,12 @@ import torch
 import transformers
 
 from dragoman_models.errors import InvalidInput
+from dragoman_models.metrics import bleu_metric, chrf_metric
+from dragoman_models.significance import Estimate
 from dragoman_training.corpus.vocabulary import Vocabulary, VocabularySettings
 from dragoman_training.evaluation import metrics
 from dragoman_training.evaluation.bertscore import BertScore
-from dragoman_training.evaluation.metrics import (
-    OffTarget,
-    bleu,
-    bleu_metric,
-    chrf_metric,
-    piece_bleu_metric,
-)
-from dragoman_training.evaluation.significance import Estimate
+from dragoman_training.evaluation.metrics import OffTarget, bleu, piece_bleu_metric
 from tests.training.corpus.texts import PAIRS
 
 GERMAN, FRENCH = map(list, zip(*PAIRS, strict=True))

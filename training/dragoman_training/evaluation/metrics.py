@@ -1,18 +1,18 @@
-"""Metrics as sums over lines, so that one bootstrap serves them all."""
+"""The metrics that only evaluation uses."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import sentencepiece
 from numpy.typing import NDArray
-from sacrebleu.metrics import BLEU, CHRF
+from sacrebleu.metrics import BLEU
 
-from dragoman_models.bleu import bleu_tokenizer
 from dragoman_models.errors import InvalidInput
+from dragoman_models.metrics import SacreMetric, bleu_metric
 from dragoman_training.corpus.identification import identifier
 
 _FLORES_TOKENIZERS = {
@@ -24,62 +24,9 @@ _FLORES_PIECES = 256_000
 _OFF_TARGET_ODDS = 3
 
 
-class Metric(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def signature(self) -> str:
-        """All that it takes to get the same score again."""
-
-    def statistics(
-        self, hypotheses: Sequence[str], references: Sequence[str]
-    ) -> NDArray[np.float64]:
-        """[lines, counts]"""
-
-    def score(self, totals: NDArray[np.float64]) -> float:
-        """From 0 to 100, given the statistics' sum over lines."""
-
-
-@dataclass(frozen=True)
-class SacreMetric:
-    name: str
-    scorer: Any
-    segment: Callable[[str], str] = str
-    tokenizer: str | None = None
-    """What `segment` is, for the signature."""
-
-    @property
-    def signature(self) -> str:
-        self.scorer.num_refs = 1
-        signature = str(self.scorer.get_signature())
-        return (
-            signature.replace("tok:none", f"tok:{self.tokenizer}") if self.tokenizer else signature
-        )
-
-    def statistics(
-        self, hypotheses: Sequence[str], references: Sequence[str]
-    ) -> NDArray[np.float64]:
-        counts = self.scorer._extract_corpus_statistics(
-            list(map(self.segment, hypotheses)), [list(map(self.segment, references))]
-        )
-        return np.array(counts, dtype=np.float64)
-
-    def score(self, totals: NDArray[np.float64]) -> float:
-        return float(self.scorer._compute_score_from_stats(totals.tolist()).score)
-
-
-def bleu_metric(language: str) -> SacreMetric:
-    return SacreMetric("BLEU", BLEU(tokenize=bleu_tokenizer(language), force=True))
-
-
 def bleu(hypotheses: Sequence[str], references: Sequence[str], language: str = "") -> float:
     """Cased sacreBLEU of detokenised text in `language`, from 0 to 100."""
     return float(bleu_metric(language).scorer.corpus_score(hypotheses, [references]).score)
-
-
-def chrf_metric() -> SacreMetric:
-    return SacreMetric("chrF", CHRF())
 
 
 def piece_bleu_metric(path: Path) -> SacreMetric:

@@ -13,20 +13,15 @@ from pydantic import Field, model_validator
 from dragoman_models.errors import InvalidInput
 from dragoman_models.languages import Direction
 from dragoman_models.line_files import tidy
+from dragoman_models.metrics import Metric, bleu_metric, chrf_metric
 from dragoman_models.records import Record
 from dragoman_models.routes import RouteStore
+from dragoman_models.significance import RESAMPLES, SEED, Estimate
 from dragoman_training.corpus.identification import identifier
 from dragoman_training.corpus.sources import Language, find_parallel
 from dragoman_training.corpus.workers import Progress, silent
-from dragoman_training.evaluation.metrics import (
-    Metric,
-    OffTarget,
-    bleu_metric,
-    chrf_metric,
-    piece_bleu_metric,
-)
+from dragoman_training.evaluation.metrics import OffTarget, piece_bleu_metric
 from dragoman_training.evaluation.results import MEAN, Evaluation, Row, Score
-from dragoman_training.evaluation.significance import RESAMPLES, SEED, Estimate
 from dragoman_training.evaluation.systems import System
 from dragoman_training.trainer.config import DirectionName
 

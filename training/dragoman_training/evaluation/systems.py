@@ -12,7 +12,7 @@ from dragoman_models.languages import Direction
 from dragoman_models.line_files import read_lines
 from dragoman_models.offline import translate_lines
 from dragoman_models.records import Record
-from dragoman_models.routes import Decoding, Quality, Route, RouteHistory, RouteStore
+from dragoman_models.routes import Decoding, Quality, Route, RouteStore
 from dragoman_models.store import ModelStore
 
 Translations = Callable[[Callable[[int], None]], list[str]]
@@ -93,7 +93,7 @@ class System(Record):
 
     def _version(self, direction: Direction, routes: RouteStore) -> Route:
         live = routes.get(direction)
-        for route in RouteHistory.read(routes.folder / f"{direction}.json").versions:
+        for route in routes.history(direction).versions:
             if route.name in self.routes:
                 return route
         if str(direction) in self.routes:

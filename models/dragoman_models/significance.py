@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dragoman_training.evaluation.metrics import Metric
+from dragoman_models.metrics import Metric
 
 RESAMPLES = 1000
 SEED = 12345
