@@ -114,9 +114,14 @@ class Reading:
         """By offset, each word with its origins and each gap with none."""
         origins = [self.masked.origin(*word.span()) for word in WORD.finditer(self.masked.text)]
         words: dict[int, Token] = {}
-        for word, shares in zip(WORD.finditer(self.candidate.text), self._alignment(), strict=True):
-            likely = np.flatnonzero(shares > _NEGLIGIBLE_SHARE).tolist()
-            words[word.start()] = Token(word[0], tuple((*origins[i], shares[i]) for i in likely))
+        rows = self._alignment().tolist()
+        for word, shares in zip(WORD.finditer(self.candidate.text), rows, strict=True):
+            likely = (
+                (*origin, share)
+                for origin, share in zip(origins, shares, strict=True)
+                if share > _NEGLIGIBLE_SHARE
+            )
+            words[word.start()] = Token(word[0], tuple(likely))
             words[word.end()] = Token("")
         return words
 

@@ -309,3 +309,9 @@ def test_a_sentence_that_loses_a_part_is_decoded_in_parts(engine, translator):
     translation = translate(translator, text, format="html")
     assert translation.text == "Cnl vg (frr <b>gur gnoyr. Vg vf ynfg</b>) ol Zbaqnl."
     assert translation.warnings == []
+
+
+def test_a_mark_across_sentences_ends_at_the_right_word(translator):
+    html = "<p>Go <b>now. <i>Run.</i> Then</b> rest</p>"
+    expected = "<p>Tb <b>abj. <i>Eha.</i> Gura</b> erfg</p>"
+    assert translate(translator, html, format="html").text == expected
