@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from dragoman_models.errors import Conflict, InvalidInput
-from dragoman_models.importers.reports import Notice, Report, Step
+from dragoman_models.importers.reports import Notice, Report, counting
 from dragoman_models.languages import Direction
 from dragoman_models.routes import (
     Comparison,
@@ -110,14 +110,7 @@ def _compare(
     from dragoman_models.significance import Estimate
 
     sources, references = zip(*promotion.rows, strict=True)
-    done = 0
-
-    def advance(lines: int) -> None:
-        nonlocal done
-        done += lines
-        report(Step("Translating the test set with both routes", done, 2 * len(sources)))
-
-    advance(0)
+    advance = counting(report, "Translating the test set with both routes", 2 * len(sources))
     # The candidate goes first, since it is the one that may not load.
     outputs = [translate(one, sources, promotion.quality, advance) for one in (candidate, live)]
     scores = []

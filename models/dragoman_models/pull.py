@@ -7,7 +7,7 @@ from itertools import permutations
 
 from dragoman_models.catalog import Candidate, Catalog, System
 from dragoman_models.errors import ModelError, NotFound
-from dragoman_models.importers import import_model
+from dragoman_models.importers import ImportOptions, import_model
 from dragoman_models.importers.reports import Notice, Report, Unusable, ignore
 from dragoman_models.languages import Direction
 from dragoman_models.manifest import Manifest
@@ -44,6 +44,15 @@ def pull(
             "to the hub, or bring a model with `dragoman models import`."
         )
     return [routes.get(direction) for direction in directions]
+
+
+def import_and_route(
+    options: ImportOptions, asked: Sequence[Direction], routes: RouteStore, report: Report = ignore
+) -> Manifest:
+    options = replace(options, directions=(*options.directions, *asked))
+    manifest = import_model(options, routes.models, report)
+    route_import(manifest, asked, routes, report)
+    return manifest
 
 
 def route_import(

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Literal, Self
 
 from filelock import FileLock
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from dragoman_models.errors import Conflict, InvalidInput, NotFound
-from dragoman_models.languages import Direction
+from dragoman_models.languages import Direction, language_code
 from dragoman_models.manifest import Manifest
-from dragoman_models.records import Record
+from dragoman_models.records import Record, describe
 from dragoman_models.reranking import Weights
 from dragoman_models.store import ModelStore, writing
 
@@ -65,6 +65,23 @@ class Route(Record):
     @property
     def name(self) -> str:
         return f"{self.direction}@{self.version}"
+
+
+class RouteChoice(Record):
+    """A route as a user spells it."""
+
+    forward: tuple[str, ...] = Field(default=(), max_length=16)
+    reverse: str | None = None
+    language_model: str | None = None
+    via: str | None = None
+    decoding: Decoding = Decoding()
+
+    def route(self, direction: Direction) -> Route:
+        chosen = dict(self, via=language_code(self.via) if self.via else None)
+        try:
+            return Route.model_validate(direction._asdict() | chosen)
+        except ValidationError as error:
+            raise InvalidInput(f"{describe(error)}.") from error
 
 
 class Difference(Record):

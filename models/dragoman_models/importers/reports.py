@@ -36,3 +36,16 @@ Report = Callable[[Step | Notice], None]
 
 def ignore(event: Step | Notice) -> None:
     """The report of a caller who wants none."""
+
+
+def counting(report: Report, description: str, total: int) -> Callable[[int], None]:
+    """Starts a step, and returns what to tell each time that some more of it is done."""
+    done = 0
+
+    def advance(count: int) -> None:
+        nonlocal done
+        done += count
+        report(Step(description, done, total))
+
+    advance(0)
+    return advance

@@ -1,26 +1,26 @@
-"""`dragoman models`: fetch, import, list and remove models."""
+"""`dragoman models`: fetch, import, pack, list and remove models."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from rich.console import Console
 from rich.filesize import decimal
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
+from dragoman.cli.progress import progress
+from dragoman.inventory import better_models, model_facts
+from dragoman_models import packs
 from dragoman_models.catalog import Catalog
-from dragoman_models.errors import Conflict
-from dragoman_models.importers import import_model
-from dragoman_models.importers.reports import Notice, Report, Step
+from dragoman_models.errors import Conflict, ModelError
 from dragoman_models.languages import Direction, language_code
-from dragoman_models.manifest import Manifest, Precision
-from dragoman_models.pull import STARTER, pull, route_import
+from dragoman_models.manifest import Precision
+from dragoman_models.pull import STARTER, import_and_route, pull, route_import
 from dragoman_models.routes import Route, RouteStore
-from dragoman_models.store import ModelStore, default_home
+from dragoman_models.store import ModelStore, default_home, writing
 
 app = typer.Typer(no_args_is_help=True, help="Fetch, import, list and remove models.")
 
@@ -30,7 +30,7 @@ Reference = Annotated[str, typer.Argument(help="NAME@VERSION, or NAME for its ne
 
 def pull_with_progress(directions: Sequence[Direction], routes: RouteStore) -> list[Route]:
     """Pulls, with bars and notices on stderr. Returns the live route of each direction."""
-    with _progress() as report:
+    with progress() as report:
         return pull(directions, routes, report)
 
 
@@ -54,7 +54,7 @@ def pull_command(
 
 @app.command("import")
 def import_command(
-    origin: Annotated[str, typer.Argument(help="A hub name, a folder or an .argosmodel file.")],
+    origin: Annotated[str, typer.Argument(help="A hub name, folder, pack or .argosmodel file.")],
     name: Annotated[str | None, typer.Option(help="Its name in the store.")] = None,
     pairs: Annotated[
         str, typer.Option(help="Directions that it translates and is to serve: de-fr,fr-de.")
@@ -68,7 +68,7 @@ def import_command(
     """Convert a model, check it against its original, and store it.
 
     Takes OPUS-MT, M2M-100, NLLB, MADLAD-400, T5 and FLAN-T5, causal language models, CTranslate2
-    folders and Argos packages. A direction that has a route keeps it.
+    folders, Argos packages and packs. A direction that has a route keeps it.
 
     Example: dragoman models import facebook/m2m100_1.2B --pairs hu-et,et-hu
     """
@@ -79,12 +79,15 @@ def import_command(
         name=name,
         precision=precision,
         licence=licence,
-        directions=known.directions + asked,
         languages=tuple(map(language_code, _items(languages))) or known.languages,
     )
-    with _progress() as report:
-        manifest = import_model(options, routes.models, report)
-        route_import(manifest, asked, routes, report)
+    with progress() as report:
+        if (path := Path(origin).expanduser()).is_file() and packs.is_pack(path):
+            with path.open("rb") as file:
+                manifest = packs.add_pack(routes.models, file, name)
+            route_import(manifest, asked, routes, report)
+        else:
+            manifest = import_and_route(options, asked, routes, report)
     print(manifest.reference)
 
 
@@ -94,13 +97,9 @@ def list_command(as_json: AsJson = False) -> None:
 
     Example: dragoman models list --json
     """
-    routes, catalog = _routes(), Catalog.load()
-    models = [_facts(manifest, routes) for manifest in routes.models.manifests()]
-    better = {
-        str(direction): catalog.describe(candidate)
-        for direction, route in routes.live().items()
-        for candidate in catalog.better_than(route, routes)[:1]
-    }
+    routes = _routes()
+    models = [model_facts(one, routes).model_dump() for one in routes.models.manifests()]
+    better = better_models(routes)
     if as_json:
         print(json.dumps({"models": models, "better": better}, indent=2))
     elif not models:
@@ -124,31 +123,68 @@ def show_command(model: Reference, as_json: AsJson = False) -> None:
     Example: dragoman models show t5-small
     """
     routes = _routes()
-    facts = _facts(routes.models.get(model), routes)
+    manifest = routes.models.get(model)
+    paths = {"origin": manifest.origin, "folder": str(routes.models.folder(manifest))}
+    facts = model_facts(manifest, routes).model_dump() | paths
     if as_json:
         print(json.dumps(facts, indent=2))
         return
     for field, value in facts.items():
         if isinstance(value, dict):
             value = [f"{metric}={score}" for metric, score in value.items()]
-        print(f"{field:<10} {(' '.join(value) or '-') if isinstance(value, list) else value}")
+        print(f"{field:<15} {(' '.join(value) or '-') if isinstance(value, list) else value}")
+
+
+@app.command("verify")
+def verify_command(
+    models: Annotated[list[str] | None, typer.Argument(help="By default, all.")] = None,
+) -> None:
+    """Compare the stored files with their checksums.
+
+    Example: dragoman models verify t5-small
+    """
+    store, damaged = _routes().models, []
+    for manifest in map(store.get, models) if models else store.manifests():
+        if damage := store.damage(manifest):
+            damaged.append(manifest.reference)
+        print(f"{manifest.reference}: {', '.join(damage) or 'intact'}", flush=True)
+    if damaged:
+        raise ModelError(f"Damaged: {', '.join(damaged)}. Import again, and route the new version.")
+
+
+@app.command("pack")
+def pack_command(
+    model: Reference,
+    out: Annotated[Path | None, typer.Option(help="By default NAME.dragoman.")] = None,
+) -> None:
+    """Write a model into one file, which `dragoman models import` takes on another host.
+
+    Example: dragoman models pack t5-small --out t5-small.dragoman
+    """
+    store = _routes().models
+    manifest = store.get(model)
+    path = out or Path(f"{manifest.name}{packs.SUFFIX}")
+    if path.exists():
+        raise Conflict(f"{path} exists. Delete it, or name another file with --out.")
+    try:
+        with writing(str(path)), path.open("wb") as file:
+            packs.write_pack(store, manifest, file)
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise
+    print(path)
 
 
 @app.command("remove")
-def remove_command(model: Reference) -> None:
+def remove_command(
+    model: Reference,
+    force: Annotated[bool, typer.Option("--force", help="Even if a rollback needs it.")] = False,
+) -> None:
     """Delete a model that no live route uses.
 
     Example: dragoman models remove t5-small@1
     """
-    routes = _routes()
-    manifest = routes.models.get(model)
-    if users := _users(manifest, routes):
-        raise Conflict(
-            f"{manifest.reference} serves {', '.join(users)}. "
-            "Give those another model first, with `dragoman routes set`."
-        )
-    routes.models.remove(manifest)
-    print(f"Removed {manifest.reference}.")
+    print(f"Removed {_routes().remove_model(model, force).reference}.")
 
 
 def _routes() -> RouteStore:
@@ -163,57 +199,8 @@ def _directions(text: str) -> tuple[Direction, ...]:
     return tuple(dict.fromkeys(map(Direction.parse, _items(text))))
 
 
-def _users(manifest: Manifest, routes: RouteStore) -> list[str]:
-    live = routes.live().values()
-    return [str(route.direction) for route in live if manifest.reference in route.models]
-
-
-def _facts(manifest: Manifest, routes: RouteStore) -> dict[str, Any]:
-    folder = routes.models.folder(manifest)
-    return {
-        "model": manifest.reference,
-        **manifest.model_dump(
-            include={"kind", "engine", "precision", "origin", "licence", "scores"}
-        ),
-        "sources": sorted(manifest.sources),
-        "targets": sorted(manifest.targets),
-        "routes": _users(manifest, routes),
-        "folder": str(folder),
-        "bytes": sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()),
-    }
-
-
 def _languages(facts: dict[str, Any]) -> str:
     sides = filter(None, (facts["sources"], facts["targets"]))
     return " > ".join(
         ",".join(side) if len(side) <= 4 else f"{len(side)} languages" for side in sides
     )
-
-
-@contextmanager
-def _progress() -> Iterator[Report]:
-    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TextColumn("{task.fields[size]}"),
-        TimeElapsedColumn(),
-    )
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bars:
-
-        def report(event: Step | Notice) -> None:
-            if isinstance(event, Notice):
-                console.print(event.message)
-                return
-            if [task.description for task in bars.tasks] != [event.description]:
-                for finished in bars.task_ids:
-                    bars.remove_task(finished)
-                bars.add_task(event.description, total=event.total, size="")
-                if not console.is_terminal:  # A log gets one line a step instead of bars.
-                    console.print(event.description)
-            size = f"{decimal(event.done)} of {decimal(event.total)}" if event.total else ""
-            bars.update(bars.task_ids[0], completed=event.done, size=size)
-
-        yield report
