@@ -6,10 +6,10 @@ CPU. By Little's law, a request's latency over the text that it found waiting gi
 
 import math
 import threading
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from time import monotonic
 
 from dragoman.metrics import Metrics
 from dragoman.queues import Traffic
@@ -45,30 +45,31 @@ class Bound:
 
 
 class Admission:
-    def __init__(self, bound: Bound, clock: Callable[[], float] = time.monotonic) -> None:
-        if isinstance(bound, int):  # Until the translator calls `admissions`.
-            bound = Bound(5, bound, bound, bound)
-        self._bound, self._clock = bound, clock
+    def __init__(self, traffic: Traffic, bound: Bound, metrics: Metrics) -> None:
+        self._bound = bound
         self._held = self._queued = 0
         self._seconds_per_character = bound.seconds / (2 * bound.assured)
         self._lock = threading.Lock()
+        self._refusals = metrics.refusals.labels(traffic)
+        metrics.backlog_seconds.labels(traffic).set_function(self._backlog_seconds)
 
-    def backlog_seconds(self) -> float:
+    def _backlog_seconds(self) -> float:
         return self._queued * self._seconds_per_character
 
     @contextmanager
     def holding(self, characters: int) -> Iterator[None]:
-        turn, started = min(characters, self._bound.turn), self._clock()
+        turn, started = min(characters, self._bound.turn), monotonic()
         with self._lock:
             if self._held and not self._fits(self._held + characters, self._queued + turn):
-                raise QueueFull(max(1, math.ceil(self.backlog_seconds())))
+                self._refusals.inc()
+                raise QueueFull(max(1, math.ceil(self._backlog_seconds())))
             self._held += characters
             self._queued = queued = self._queued + turn
         try:
             yield
             # A queue that is nearly empty runs small batches, and tells nothing of a full one.
             if 2 * queued >= self._bound.assured and turn:
-                self._learn((self._clock() - started) * turn / characters, queued)
+                self._learn((monotonic() - started) * turn / characters, queued)
         finally:
             with self._lock:
                 self._held -= characters
@@ -98,7 +99,7 @@ def admissions(
         most=_LONG_TEXTS_WAITING * settings.max_characters,
         turn=turn,
     )
-    gates: dict[Traffic, Admission] = {"interactive": Admission(short), "bulk": Admission(long)}
-    for traffic, gate in gates.items():
-        metrics.backlog_seconds.labels(traffic).set_function(gate.backlog_seconds)
-    return gates
+    return {
+        "interactive": Admission("interactive", short, metrics),
+        "bulk": Admission("bulk", long, metrics),
+    }

@@ -1,7 +1,15 @@
 """What Prometheus sees. Labels come from the store and the code, never from a request's text."""
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
 
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from dragoman.live_routes import LiveRoutes
+from dragoman.pool import ModelPool
 from dragoman.text.checks import FAULTS
 
 _SECONDS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
@@ -27,6 +35,7 @@ class Metrics:
             "failed_checks", "Faults that a second decoding did not mend", "check"
         )
 
+        self.refusals = self._counter("refusals", "Requests that found the queue full", "traffic")
         self.backlog_seconds = self._gauge(
             "backlog_seconds", "Expected time to finish the admitted requests", "traffic"
         )
@@ -39,26 +48,18 @@ class Metrics:
             "batch_fill", "Share of the budget that a batch used", buckets=(0.05, 0.1, 0.25, 0.5, 1)
         )
 
-        self.model_bytes = self._gauge("model_bytes", "Memory of each loaded model", "model")
-        self.model_budget_bytes = self._gauge("model_budget_bytes", "Memory for all models")
-        self.model_loads = self._counter("model_loads", "Attempts to load a model", "result")
-        self.model_evictions = self._counter("model_evictions", "Models unloaded to make room")
-        self.route_version = self._gauge("route_version", "The version being served", "direction")
-        self.route_swaps = self._counter("route_swaps", "Attempts to change the routes", "result")
-
         self.job_files = self._counter("job_files", "Files of jobs that ended here", "status")
         self.job_resumptions = self._counter("job_resumptions", "Files taken up after a crash")
         self.job_backlog = self._gauge("job_backlog", "Unfinished files, of all replicas together")
 
         # Prometheus cannot see the first increase of a series that did not start at zero.
-        for counter, values in (
-            (self.model_loads, ("loaded", "failed")),
-            (self.route_swaps, ("swapped", "failed")),
-            (self.job_files, ("done", "failed")),
-            (self.failed_checks, tuple(FAULTS)),
-        ):
-            for value in values:
-                counter.labels(value)
+        for status in "done", "failed":
+            self.job_files.labels(status)
+        for check in FAULTS:
+            self.failed_checks.labels(check)
+
+    def watch(self, pool: ModelPool, live: LiveRoutes) -> None:
+        self.registry.register(_Serving(pool, live))
 
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(name, meaning, labels, "dragoman", registry=self.registry)
@@ -70,3 +71,31 @@ class Metrics:
         self, name: str, meaning: str, *labels: str, buckets: tuple[float, ...] = _SECONDS
     ) -> Histogram:
         return Histogram(name, meaning, labels, "dragoman", registry=self.registry, buckets=buckets)
+
+
+@dataclass(frozen=True)
+class _Serving(Collector):
+    """Read at each scrape, so that a model or a route that has gone leaves no series behind."""
+
+    pool: ModelPool
+    live: LiveRoutes
+
+    def collect(self) -> Iterator[Metric]:
+        pool, live = self.pool, self.live
+        yield GaugeMetricFamily("dragoman_model_budget_bytes", "Room for all models", pool.budget)
+        yield _family("model_bytes", "Weight of each loaded model", "model", pool.loaded())
+        yield _family("model_events_total", "Loads, unloads and failures", "event", pool.counts)
+        versions = {direction: route.version for direction, route in live.table.routes.items()}
+        yield _family("route_version", "The version being served", "direction", versions)
+        shares = {direction: share for direction, (_, share) in live.trials.items()}
+        yield _family("route_trial_share", "Traffic that a candidate gets", "direction", shares)
+        failures = dict.fromkeys(versions, 0) | dict.fromkeys(live.failures, 1)
+        yield _family("route_failing", "1 if a stored version cannot serve", "direction", failures)
+
+
+def _family(name: str, meaning: str, label: str, values: Mapping[Any, float]) -> Metric:
+    kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+    family = kind(f"dragoman_{name}", meaning, labels=[label])
+    for key, value in values.items():
+        family.add_metric([str(key)], value)
+    return family

@@ -15,14 +15,17 @@ def serve(**flags: Any) -> None:
 
     Example: dragoman serve --pairs en-de,de-fr --port 8000
     """
-    from dragoman import logs
+    from dragoman import allocator, logs
     from dragoman.cli.startup import ensure_routes
     from dragoman.http.app import create_app
     from dragoman.http.server import Server
+    from dragoman.keys.exposure import check_exposure
     from dragoman.translator import Translator
 
     settings = Settings.given(**flags)
     logs.configure(settings.log_format)
+    allocator.keep_trim()
+    check_exposure(settings)
     ensure_routes(settings)
     with Translator(settings) as translator:
         Server(create_app(translator), settings).listen()

@@ -1,5 +1,6 @@
 """uvicorn, set up to keep users' text out of the log and to drain when it is told to stop."""
 
+import gc
 import logging
 import signal
 import socket
@@ -46,6 +47,7 @@ class Server(uvicorn.Server):
         with listener:
             shown = f"[{host}]" if ":" in host else host
             logger.info("Listening on http://%s:%d", shown, listener.getsockname()[1])
+            gc.freeze()  # Or each full collection would hold up every request to walk the modules.
             self.run([listener])
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
