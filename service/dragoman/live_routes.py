@@ -54,7 +54,7 @@ class LiveRoutes:
         return next(table for share, table in self._tables if lot < share)
 
     def warm_up(self) -> None:
-        """Where a live version does not load, the one before it serves, as if there was no restart."""
+        """Where a live version does not load, the one before it serves on."""
         with self._swapping:
             live, trials, failures = dict(self.table.routes), dict(self.trials), {}
             for direction, route in self.table.routes.items():
