@@ -12,7 +12,9 @@ from fastapi.testclient import TestClient
 
 from dragoman import Settings, Translator
 from dragoman.http.app import create_app
-from dragoman_models.store import default_home
+from dragoman_models.languages import Direction
+from dragoman_models.routes import RouteStore
+from dragoman_models.store import ModelStore, default_home
 from tests.training.corpus.texts import write_aligned
 from tests.training.toy_runs import sentences
 
@@ -53,6 +55,13 @@ stages:
       reverse: ["${export-translator}"]
       language_model: ["${export-french}"]
       weights: {reverse: 0.5, language_model: 0.25, length: 0}
+  tuned:
+    route:
+      directions: [fr-de]
+      forward: ["${export-translator}"]
+      reverse: ["${export-translator}"]
+      tune_on: ${data}/val
+      decoding: {n_best: 2}
   scores:
     evaluate:
       test: ${data}/test
@@ -71,21 +80,23 @@ def dragoman(*arguments):
 def test_train_export_serve_and_rerank(tmp_path):
     text = sentences(1500, seed=0)
     rows = list(dict.fromkeys(zip(text["de"], text["fr"], strict=True)))
-    held_out = [row for row in rows if len(row[0].split()) == 4][:40]
+    held_out = [row for row in rows if len(row[0].split()) == 4][:60]
     write_aligned(tmp_path / "train", rows)  # Cleaning has to take the held-out lines away.
-    write_aligned(tmp_path / "val", held_out[:20])
-    write_aligned(tmp_path / "test", held_out[20:])
+    write_aligned(tmp_path / "val", held_out[:40])
+    write_aligned(tmp_path / "test", held_out[40:])
     (tmp_path / "toy.yaml").write_text(RECIPE)
 
     run = ["recipe", "run", tmp_path / "toy.yaml", "--data", tmp_path, "--out", tmp_path / "run"]
     report = dragoman(*run)
     assert "de-fr@1 is live" in report
+    tuned = RouteStore(ModelStore(default_home())).get(Direction("fr", "de"))
+    assert (tuned.reverse is None) == (tuned.weights is None or tuned.weights.reverse == 0)
     assert f" {len(rows) - len(held_out)} |" in report
     (scores,) = json.loads((tmp_path / "run/scores/evaluation.json").read_text())["rows"]
     assert scores["scores"]["BLEU"]["value"] > 90
     assert "to do" not in dragoman(*run, "--dry-run")
 
-    german, french = zip(*held_out[20:], strict=True)
+    german, french = zip(*held_out[40:], strict=True)
     request = {"text": german, "source": "de", "target": "fr", "quality": "best", "alternatives": 3}
     with (
         Translator(Settings(home=default_home(), workers=1)) as translator,

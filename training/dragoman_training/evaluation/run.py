@@ -72,7 +72,7 @@ def evaluate(
     progress: Progress = silent,
 ) -> Evaluation:
     """With a folder, leaves the translations and the scores there."""
-    texts = _test_sets(settings.test, settings.all_directions)
+    texts = held_out_sets(settings.test, settings.all_directions)
     jobs = [
         (system.name, direction, system.translations(direction, text[direction.source], routes))
         for system in settings.systems
@@ -111,7 +111,7 @@ def evaluate(
     return evaluation
 
 
-def _test_sets(
+def held_out_sets(
     pattern: str, directions: Sequence[Direction]
 ) -> dict[Direction, dict[str, list[str]]]:
     languages = list(dict.fromkeys(code for direction in directions for code in direction))

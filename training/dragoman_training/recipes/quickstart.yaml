@@ -2,7 +2,7 @@ description: German-French and French-German models from Multi30k, in 15 minutes
 
 parameters:
   directions: [de-fr, fr-de]
-  stop: {minutes: 14}
+  stop: {minutes: 13.75}
 
 stages:
   data:
@@ -45,10 +45,14 @@ stages:
     route:
       directions: ${directions}
       forward: ${export-*}
+      reverse: ${export-*}
+      tune_on: ${data}/val
       decoding: {beam_size: 4, length_penalty: 1.3}
 
   scores:
     evaluate:
       test: ${data}/test2016
       directions: ${directions}
-      systems: [{name: quickstart, routes: ["${routes}"]}]
+      systems:
+        - {name: balanced, routes: ["${routes}"]}
+        - {name: best, routes: ["${routes}"], quality: best}

@@ -7,6 +7,7 @@ from typing import ClassVar, Literal
 
 from pydantic import Field, field_validator
 
+from dragoman_models.hardware import Hardware
 from dragoman_models.languages import Direction
 from dragoman_models.manifest import Manifest, Precision
 from dragoman_models.records import Record
@@ -16,7 +17,7 @@ from dragoman_training.corpus.datasets import DATASETS, download
 from dragoman_training.corpus.prepare import CorpusSettings, prepare
 from dragoman_training.corpus.report import summary
 from dragoman_training.corpus.selection import SelectionSettings, select
-from dragoman_training.evaluation.run import GRID_FILE, EvaluationSettings, evaluate
+from dragoman_training.evaluation.run import GRID_FILE, EvaluationSettings, evaluate, held_out_sets
 from dragoman_training.evaluation.systems import System
 from dragoman_training.recipes.stage import Context, Stage
 from dragoman_training.trainer.config import DirectionName, TrainingConfig
@@ -141,18 +142,22 @@ class ExportStage(_StoringStage):
 class RouteStage(_StoringStage):
     """Of the models named for a role, each direction gets those that can play it."""
 
+    uses_many_cores = True
+
     directions: tuple[DirectionName, ...] = Field(min_length=1)
     forward: tuple[str, ...] = Field(min_length=1)
     reverse: tuple[str, ...] = ()
     language_model: tuple[str, ...] = ()
     weights: Weights | None = None
+    tune_on: str | None = None
+    """A validation set, on which to find the weights instead."""
     decoding: Decoding = Decoding()
 
     def run(self, context: Context) -> str:
         store, before = context.routes, context.routes.live()
         wanted = [store.checked(self._route(Direction.parse(d), store)) for d in self.directions]
         routes, lines = [], []
-        for route in wanted:
+        for route in self._tuned(wanted, context):
             old = before.get(route.direction)
             is_live = old and old.model_copy(update={"version": 0}) == route
             routes.append(old if old and is_live else store.set(route))
@@ -161,9 +166,27 @@ class RouteStage(_StoringStage):
         Stored(routes=tuple(routes)).write(context.folder / STORED_FILE)
         return "; ".join(lines)
 
+    def reads(self) -> Iterable[str | Path]:
+        return filter(None, [self.tune_on])
+
     def looks_up(self, routes: RouteStore) -> Iterable[str]:
         names = stored_names((*self.forward, *self.reverse, *self.language_model))
         return [routes.models.get(name).reference for name in names]
+
+    def _tuned(self, routes: list[Route], context: Context) -> list[Route]:
+        if self.tune_on is None:
+            return routes
+        from dragoman_models.tuning import tune_route
+
+        texts = held_out_sets(self.tune_on, [route.direction for route in routes])
+        tuned: list[Route] = []
+        for route in routes:
+            context.progress(len(tuned), len(routes), f"tuning {route.direction}")
+            sides = texts[route.direction]
+            sources, references = sides[route.source], sides[route.target]
+            tuning = tune_route(context.routes, route, sources, references, Hardware.detect())
+            tuned.append(tuning.applied_to(route))
+        return tuned
 
     def _route(self, direction: Direction, routes: RouteStore) -> Route:
         def fitting(entries: Sequence[str], way: Direction | None) -> tuple[str, ...]:
