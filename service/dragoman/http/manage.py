@@ -18,6 +18,6 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     yield
 
 
-router = APIRouter(prefix="/v1", lifespan=_lifespan)
+router = APIRouter(lifespan=_lifespan)
 for module in manage_models, manage_routes, manage_tasks:
     router.include_router(module.router)

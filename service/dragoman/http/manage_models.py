@@ -28,7 +28,7 @@ from dragoman_models.pull import import_and_route, pull
 from dragoman_models.records import Record
 from dragoman_models.store import writing
 
-router = APIRouter(prefix="/models", tags=["Management"])
+router = APIRouter(prefix="/v1/models", tags=["Management"])
 
 _BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 

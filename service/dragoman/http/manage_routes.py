@@ -18,7 +18,7 @@ from dragoman_models.promotion import Promotion, promote
 from dragoman_models.records import Record
 from dragoman_models.routes import Event, Quality, Route, RouteChoice, RouteHistory
 
-router = APIRouter(prefix="/routes", tags=["Management"])
+router = APIRouter(prefix="/v1/routes", tags=["Management"])
 
 _MAX_TEST_LINES = 10_000
 

@@ -11,7 +11,7 @@ from dragoman_models.importers.reports import Report
 
 ADMIN = [Depends(require_admin)]
 
-router = APIRouter(prefix="/tasks", tags=["Management"], dependencies=ADMIN)
+router = APIRouter(prefix="/v1/tasks", tags=["Management"], dependencies=ADMIN)
 
 
 class TasksReply(BaseModel):
