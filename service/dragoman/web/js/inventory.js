@@ -82,10 +82,8 @@ function history(route) {
     if (newState !== "open") return;
     try {
       const { versions, events } = await call("GET", `routes/${route.direction}/history`);
-      fill(
-        list,
-        events.toReversed().map((event) => eventRow(event, versions)),
-      );
+      const rows = events.toReversed().map((event) => eventRow(event, versions));
+      fill(list, rows.length ? rows : h("li.muted", "No changes are recorded."));
     } catch (error) {
       fill(list, h("li", problem(error)));
     }

@@ -63,7 +63,7 @@ export function askToPromote(route, { models, changed }) {
   return ask({
     title: `Promote a model for ${direction(route)}`,
     body: [
-      h("p", "The model, by itself, is compared with the live route on your test sentences."),
+      h("p", "The model, by itself, is compared with the live route on 50 or more sentences."),
       field("Model", model),
       field("Source sentences, one a line", sources),
       field("Their reference translations", references),
