@@ -1,7 +1,7 @@
 """Text to pieces and back. No text can produce a tag or an end mark."""
 
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
@@ -13,7 +13,7 @@ from dragoman_models.manifest import TokenizerFiles
 _TAG = re.compile(r"<(?!0x[0-9A-F]{2}>)\W*\w[^<>]*>|>>\w+<<|__[a-z]{2,3}__")
 
 
-class Tokenizer(Hashable, Protocol):
+class Tokenizer(Protocol):
     def encode(self, text: str) -> list[str]: ...
 
     def decode(self, pieces: Pieces) -> str: ...

@@ -1,7 +1,8 @@
 """The one way through, on which every interface is a thin adapter."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self, Unpack, overload
 
@@ -76,7 +77,9 @@ class Translator:
     ) -> list[Translation]: ...
     async def translate_async(self, text: Any, target: str | None = None, **options: Any) -> Any:
         """As `translate`. Cancelling it drops the work that has not started."""
-        texts = [text] if isinstance(text, str) else list(text)
+        texts = [text] if isinstance(text, str) else text
+        if not isinstance(texts, Sequence) or not all(isinstance(one, str) for one in texts):
+            raise InvalidInput("The text must be a string, or a list of strings.")
         translations = await self.translate_texts(texts, Options.given(target=target, **options))
         return translations[0] if isinstance(text, str) else translations
 
@@ -142,7 +145,7 @@ class Translator:
             tag, source = split_target_tag(source)
             target = _target(options, tag)
             document = read_text(source, options.format, target)
-            with stages.labels("detect").time():
+            with stages.labels("detect").time(), _naming(index, len(sources)):
                 found = await _direction(document.segments, options.source, target, table)
             text = _Text(document, *found)
             groups.setdefault(text.direction, {})[index] = text
@@ -186,6 +189,15 @@ class Translator:
             return [Outcome(segment) for segment in segments]
         async with self.backend.pipeline(legs, options, traffic) as pipeline:
             return await pipeline.translate(segments, advance)
+
+
+@contextmanager
+def _naming(index: int, count: int) -> Iterator[None]:
+    """Says which of several texts an error is about."""
+    try:
+        yield
+    except InvalidInput as error:
+        raise type(error)(f"Text {index + 1}: {error}" if count > 1 else error) from None
 
 
 def _target(options: Options, tag: str | None = None) -> str:

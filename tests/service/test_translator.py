@@ -74,6 +74,8 @@ def test_a_message_that_is_all_icu_is_detected_by_its_branches(translator):
         (ENGLISH, "hu", None, "The targets are: de, en, fr.*models pull en-hu"),
         (ENGLISH, "de", "hu", "No route translates hu-de"),
         ("Библиотека открыта каждый день недели, кроме воскресенья.", "de", None, "be Russian"),
+        ([ENGLISH, "Библиотека открыта каждый день недели."], "de", None, "Text 2: .*Russian"),
+        ([ENGLISH, None], "de", "en", "a list of strings"),
         ("half \ud83d", "de", "en", "surrogate"),
     ],
 )

@@ -24,11 +24,6 @@ class Repertoire:
         self._tokenizer = tokenizer
         self._knows = lru_cache(maxsize=2**14)(lambda c: c in " \t\r\n" or tokenizer.knows(c))
 
-    @staticmethod
-    @lru_cache(maxsize=32)
-    def of(tokenizer: Tokenizer) -> "Repertoire":
-        return Repertoire(tokenizer)
-
     def count_pieces(self, text: str) -> int:
         return len(self._tokenizer.encode(text))
 

@@ -27,6 +27,8 @@ _BULLETS = regex.compile(
     r"(?:\s*+(?:[-*+•◦‣▪–—>|]++|#{1,6}|\(?(?:\d{1,3}(?:\.\d{1,3})*+|[a-z])[.)]|\[[ xX]\])\s)*+"
 )
 _ORDINAL_DOT = frozenset({"de", "hu", "hr", "sr", "et", "fi", "cs", "sk", "sl", "da", "no", "tr"})
+# The dot of "im 18. Jahrhundert", but not that of "auf Seite 18. Dann".
+_ORDINAL = regex.compile(r"\.(?<=(?:^|\b(?:\p{Ll}++|\p{L}{2,3})\s)\d{1,3}\.)(?=\s)")
 _TRANSLATABLE = regex.compile(rf"\p{{L}}[\p{{L}}\p{{M}}]|[{UNSPACED}\p{{Hangul}}]")
 _CONJUNCTIONS = """
     and but because which while although when so or that
@@ -69,7 +71,8 @@ def find_sentences(
             continue
         offset = line.start() + _bullet_length(line[0], language)
         view = outline[offset : line.end()].replace(_SYMBOL, " ")
-        for found in sentencex.get_sentence_boundaries(language, view.replace(_THING, "X")):
+        plain = _ORDINAL.sub("X", view) if language in _ORDINAL_DOT else view
+        for found in sentencex.get_sentence_boundaries(language, plain.replace(_THING, "X")):
             first, last = found["start_index"], found["end_index"]
             label = _LABEL.match(view, first, last)
             for stretch in pairwise([first, label.end(), last] if label else [first, last]):

@@ -28,7 +28,9 @@ def test_only_prose_is_a_sentence(text, expected):
     assert sentences(text) == expected
 
 
-def test_a_german_ordinal_is_not_a_bullet():
+def test_a_german_ordinal_is_neither_a_bullet_nor_a_sentence_s_end():
+    text = "Im 18. Jahrhundert war es so, siehe Seite 18. Dann nicht."
+    assert sentences(text, "de") == [text.removesuffix(" Dann nicht."), "Dann nicht."]
     assert sentences("3. Oktober ist Feiertag", "de") == ["3. Oktober ist Feiertag"]
 
 
