@@ -63,6 +63,5 @@ def test_schemathesis_finds_no_server_error(home, tmp_path, monkeypatch):
     assert [event for event in events if "traceback" in event] == []
     assert run.returncode == 0
     answered = {event["path"] for event in events if event.get("status") in (200, 202)}
-    assert {"/v1/translate", "/v2/translate", "/v1/documents/{id}"} <= answered
-    assert any(path.endswith("/models/pull") for path in answered)
+    assert {"/v1/translate", "/v2/translate", "/v1/documents/{id}", "/v1/models/pull"} <= answered
     assert key not in server.log.read_text()
