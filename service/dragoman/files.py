@@ -21,6 +21,17 @@ from dragoman_models.errors import Conflict, DragomanError, InvalidInput
 
 StrPath = str | os.PathLike[str]
 
+_NOT_TEXT = frozenset(
+    [".doc", ".docx", ".epub", ".odt", ".pdf", ".ppt", ".pptx", ".rtf", ".xls", ".xlsx", ".zip"]
+)
+_USUAL_SUFFIX = {
+    ".htm": ".html",
+    ".xhtml": ".html",
+    ".markdown": ".md",
+    ".pot": ".po",
+    ".xliff": ".xlf",
+}
+
 
 @dataclass(frozen=True)
 class TranslatedFile:
@@ -121,7 +132,7 @@ class Batch:
                     elif is_tree or len(contents) * len(targets) > 1 or output.is_dir():
                         place = _within(output, target if len(targets) > 1 else "", name)
                     else:
-                        place = output
+                        place = _of_the_same_type(output, name)
                     batch.tasks.append(_Task(one, target, Path(names.take(str(place)))))
         if not batch.tasks:
             raise InvalidInput(f"There is no file of a supported type in {paths[0]}.")
@@ -231,6 +242,24 @@ def translate_file(
         )
     finally:
         loop.close()
+
+
+def check_holds_text(output: Path) -> None:
+    if output.suffix.lower() in _NOT_TEXT:
+        raise InvalidInput(f"Text cannot be saved as {output.name}. Name the output .txt.")
+
+
+def _of_the_same_type(output: Path, name: str) -> Path:
+    """Nothing is converted, so `output` must not promise another type than that of `name`."""
+    given, own = output.suffix.lower(), Path(name).suffix.lower()
+    is_typed = is_supported(output.name) or given in _NOT_TEXT
+    is_other = _USUAL_SUFFIX.get(given, given) != _USUAL_SUFFIX.get(own, own)
+    if is_supported(name) and is_typed and is_other:
+        raise InvalidInput(
+            f"A translation keeps its file's type, so it cannot be {output.name}. "
+            f"Name the output {output.with_suffix(own)}."
+        )
+    return output
 
 
 def _contents(path: Path, output: Path | None) -> list[Path]:

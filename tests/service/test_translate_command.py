@@ -73,11 +73,30 @@ def test_a_glossary_file_and_warnings(run, engine):
         ("--file none.txt --to de", "does not exist"),
         ("Hello --file docs --to de", "Drop them"),
         ("--file docs --to de -o out.txt", "must be a folder"),
+        ("--file docs/a.txt --to de -o out.docx", "Name the output out.txt"),
+        ("--file docs/a.txt --to de -o out.PDF", "Name the output out.txt"),
+        ("--file docs/deep/b.html --to de -o out.md", "Name the output out.html"),
+        ("Hello --to de --glossary docs", "docs is a folder"),
+        ("Hello --to de -o out.docx", "Name the output .txt"),
     ],
 )
 def test_bad_input_gets_one_line_and_exit_code_2(run, arguments, cause):
     code, out, err = run(*arguments.split())
     assert (code, out, err.count("\n")) == (2, "", 1) and cause in err
+
+
+@pytest.mark.parametrize("output", ["out.HTM", "out.html", "out", "out.de"])
+def test_an_output_may_have_any_name_that_promises_no_other_type(run, output):
+    assert run("--file", "docs/deep/b.html", "--to", "de", "-o", output)[:2] == (0, f"{output}\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "is_hinted"),
+    [("docs/a.txt", True), ("docs/", True), ("docs", False), ("a " * 200, False)],
+)
+def test_a_path_given_as_text_gets_a_hint(run, text, is_hinted):
+    code, _, err = run(text, "--from", "en", "--to", "de")
+    assert (code, f"--file {text}" in err) == (0, is_hinted)
 
 
 def test_in_a_folder_a_bad_file_fails_alone(run):

@@ -52,7 +52,10 @@ def translate(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace existing files, but never an input.")
     ] = False,
-    quality: Literal["fast", "balanced", "best"] = "balanced",
+    quality: Annotated[
+        Literal["fast", "balanced", "best"],
+        typer.Option(help="Greedy, a narrow beam, or the ensemble and reranker."),
+    ] = "balanced",
     format: Annotated[
         Literal["text", "html", "markdown"], typer.Option(help="Of text. Files go by extension.")
     ] = "text",
@@ -91,6 +94,8 @@ def _read_glossary(path: Path, options: "Options", targets: list[str]) -> "Gloss
 
     if not path.exists():
         raise InvalidInput(f"{path} does not exist.")
+    if path.is_dir():
+        raise InvalidInput(f"{path} is a folder. Give --glossary a CSV or TSV file.")
     source = named_source(options) or ANY_SOURCE
     dictionaries = read_sheet(path.read_bytes(), str(path), source, targets)
     return Glossary.given(name="--glossary", dictionaries=dictionaries)
@@ -112,13 +117,16 @@ def _translator(request: _Request) -> "Translator":
 def _translate_text(arguments: list[str] | None, request: _Request) -> None:
     import asyncio
 
-    from dragoman.files import Destination
+    from dragoman.files import Destination, check_holds_text
     from dragoman.glossaries import translate_with_glossary
 
     is_piped = arguments in (None, [], ["-"])
     destination = Destination([Path("/dev/stdin")] if is_piped else [], request.overwrite)
     if path := Path(request.output) if request.output not in (None, "-") else None:
+        check_holds_text(path)
         destination.check(path)
+    for argument in filter(_names_a_file, arguments or ()):
+        _say(f"note: {argument} is taken as text. For what it holds, use --file {argument}")
     texts = [_standard_input()] if is_piped or not arguments else arguments
     if not request.targets and not all(text.startswith("<2") for text in texts):
         raise InvalidInput("Name a target language, such as --to de.")
@@ -135,6 +143,14 @@ def _translate_text(arguments: list[str] | None, request: _Request) -> None:
         destination.write(path, data)
     else:
         _print(data)
+
+
+def _names_a_file(text: str) -> bool:
+    """A folder counts only with a slash, since many are named with a plain word."""
+    try:
+        return Path(text).is_file() or (os.sep in text and Path(text).is_dir())
+    except OSError:  # Most texts are too long to be a name.
+        return False
 
 
 def _standard_input() -> str:
