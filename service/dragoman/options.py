@@ -5,21 +5,36 @@ from typing import Annotated, Any, Self, TypedDict
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     GetPydanticSchema,
     StringConstraints,
     ValidationError,
+    field_validator,
 )
+from pydantic_core import PydanticCustomError
 
 from dragoman.documents import TextFormat, XmlFormat
 from dragoman_models.errors import InvalidInput
 from dragoman_models.records import describe
 from dragoman_models.routes import Quality
 
+
+def _one_line(term: object) -> object:
+    """Says in words what `Term`'s constraints would say with a regular expression."""
+    if isinstance(term, str) and not term.strip():
+        raise PydanticCustomError("term", "A term is empty. Fill it in, or leave it out")
+    if isinstance(term, str) and {"\r", "\n"} & set(term.strip()):
+        message = "The term {term} has a line break. Keep each term on one line"
+        raise PydanticCustomError("term", message, {"term": repr(term[:40])})
+    return term
+
+
 Term = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=500, pattern=r"^[^\r\n]+$"),
+    BeforeValidator(_one_line),
 ]
 
 # A request names a format. Only code can describe one, and sets it with `model_copy`.
@@ -57,6 +72,14 @@ class Options(BaseModel):
         default_factory=dict, max_length=MAX_TERMS, description="Terms and their translations."
     )
     do_not_translate: list[Term] = Field(default_factory=list, max_length=MAX_TERMS)
+
+    @field_validator("glossary", mode="before")
+    @classmethod
+    def _check_sources(cls, glossary: object) -> object:
+        """Before pydantic does, which would make the faulty term part of the error's place."""
+        for term in glossary if isinstance(glossary, Mapping) else ():
+            _one_line(term)
+        return glossary
 
     @classmethod
     def given(cls, **values: Any) -> Self:

@@ -45,6 +45,8 @@ class TranslateRequest(Options):
     @field_validator("text", mode="before", json_schema_input_type=str | list[str])
     @classmethod
     def _as_list(cls, text: object) -> object:
+        if not isinstance(text, str | list):
+            raise ValueError("Give a string, or a list of strings")
         return text if isinstance(text, list) else [text]
 
 

@@ -43,7 +43,12 @@ def test_every_documented_example_works(client):
     ("body", "cause"),
     [
         ('{"target": "de"}', "text: Field required"),
-        ('{"text": 5, "target": "de"}', "valid string"),
+        ('{"text": 5, "target": "de"}', "text: Give a string, or a list"),
+        ('{"text": null, "target": "de"}', "text: Give a string, or a list"),
+        ('{"text": "a", "glossary": {" ": "b"}}', "glossary: A term is empty"),
+        ('{"text": "a", "glossary": {"a": ""}}', "glossary.a: A term is empty"),
+        ('{"text": "a", "glossary": {"a\\nb": "c"}}', "glossary: The term 'a\\nb' has a line"),
+        ('{"text": "a", "do_not_translate": ["a\\rb"]}', "has a line break"),
         ('{"text": "a", "target": "de", "qualty": "best"}', "qualty"),
         ('{"text": "a", "target": "de", "quality": "great"}', "'fast', 'balanced' or 'best'"),
         ('{"text": "a", "target": "de", "alternatives": 99}', "less than or equal to 15"),
