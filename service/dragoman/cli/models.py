@@ -15,7 +15,7 @@ from dragoman.cli.progress import progress
 from dragoman.inventory import better_models, model_facts
 from dragoman_models import packs
 from dragoman_models.catalog import Catalog
-from dragoman_models.errors import Conflict, ModelError
+from dragoman_models.errors import Conflict, InvalidInput, ModelError, NotFound
 from dragoman_models.languages import Direction, language_code
 from dragoman_models.manifest import Precision
 from dragoman_models.pull import STARTER, import_and_route, pull, route_import
@@ -81,8 +81,11 @@ def import_command(
         licence=licence,
         languages=tuple(map(language_code, _items(languages))) or known.languages,
     )
+    path = Path(origin).expanduser()
+    if path.suffix.lower() in (packs.SUFFIX, ".argosmodel") and not path.exists():
+        raise NotFound(f"{origin} does not exist. Check the file's name and folder.")
     with progress() as report:
-        if (path := Path(origin).expanduser()).is_file() and packs.is_pack(path):
+        if path.is_file() and packs.is_pack(path):
             with path.open("rb") as file:
                 manifest = packs.add_pack(routes.models, file, name)
             route_import(manifest, asked, routes, report)
@@ -155,7 +158,9 @@ def verify_command(
 @app.command("pack")
 def pack_command(
     model: Reference,
-    out: Annotated[Path | None, typer.Option(help="By default NAME.dragoman.")] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", help="By default NAME.dragoman.")
+    ] = None,
 ) -> None:
     """Write a model into one file, which `dragoman models import` takes on another host.
 
@@ -164,6 +169,8 @@ def pack_command(
     store = _routes().models
     manifest = store.get(model)
     path = out or Path(f"{manifest.name}{packs.SUFFIX}")
+    if not path.parent.is_dir():
+        raise InvalidInput(f"The folder {path.parent} does not exist. Make it first.")
     if path.exists():
         raise Conflict(f"{path} exists. Delete it, or name another file with --out.")
     try:

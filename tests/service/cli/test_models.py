@@ -95,3 +95,16 @@ print({"torch", "transformers", "huggingface_hub"} & set(sys.modules))
     assert result.stdout.split() == ["m2m100_418M@1", "set()"], result.stderr
     assert "The hub refused Helsinki-NLP/opus-mt-en-de (404). Taking" in result.stderr
     assert "Warning" not in result.stderr
+
+
+@pytest.mark.parametrize("name", ["missing.dragoman", "packs/missing.argosmodel"])
+def test_a_mistyped_file_is_not_sought_on_the_hub(hub, name):
+    with pytest.raises(NotFound, match="does not exist"):
+        models("import", name)
+    assert hub.asked == []
+
+
+def test_packing_into_a_missing_folder_says_so(tmp_path):
+    models("import", checkpoints.opus_mt())
+    with pytest.raises(InvalidInput, match="Make it first"):
+        models("pack", "opus_mt", "-o", tmp_path / "missing/a.dragoman")
