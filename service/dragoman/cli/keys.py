@@ -60,7 +60,7 @@ def create(
 
 
 @app.command("list")
-def list_keys(as_json: Annotated[bool, typer.Option("--json")] = False) -> None:
+def list_keys(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
     """Show the keys, their limits, and the characters that they have used this month.
 
     Example: dragoman keys list --json

@@ -29,7 +29,9 @@ Forward = Annotated[
 Via = Annotated[str | None, typer.Option(help="Go through this language instead.")]
 BeamSize = Annotated[int, typer.Option(help="The beam of balanced.")]
 NBest = Annotated[int, typer.Option(help="Candidates a member at best.")]
-Device = Annotated[DeviceChoice, typer.Option(envvar="DRAGOMAN_DEVICE")]
+Device = Annotated[
+    DeviceChoice, typer.Option(envvar="DRAGOMAN_DEVICE", help="Where the models run.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 _DEFAULTS = Decoding()
 
@@ -132,6 +134,11 @@ def promote_route(
 
     store, hardware, candidate = _store(), Hardware.detect(device), None
     if forward or via:
+        if not test:
+            raise InvalidInput(
+                "Name a test set with --test SOURCES REFERENCES, "
+                "or skip the test with `dragoman routes set`."
+            )
         decoding = {"beam_size": beam_size, "n_best": n_best}
         candidate = _route(direction, forward=forward or (), via=via, decoding=decoding)
         candidate = _verified(store.checked(candidate), store)

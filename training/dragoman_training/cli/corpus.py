@@ -14,6 +14,7 @@ app = typer.Typer(no_args_is_help=True, help="Clean, select and prepare training
 
 Languages = Annotated[str, typer.Option("--languages", "-l", help="Like de,fr.")]
 Out = Annotated[Path, typer.Option("--out", "-o", help="A new folder.")]
+Folder = Annotated[Path, typer.Argument(help="A prepared corpus.")]
 Texts = list[str] | None
 
 
@@ -81,7 +82,9 @@ def select(
 
 
 @app.command()
-def show(folder: Path, as_json: Annotated[bool, typer.Option("--json")] = False) -> None:
+def show(
+    folder: Folder, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
+) -> None:
     """Show what a prepared corpus holds, and what each filter took from each source.
 
     Example: dragoman corpus show corpus
@@ -99,7 +102,7 @@ def show(folder: Path, as_json: Annotated[bool, typer.Option("--json")] = False)
 
 
 @app.command()
-def text(folder: Path, languages: Languages) -> None:
+def text(folder: Folder, languages: Languages) -> None:
     """Print the clean training text of a language pair, or monolingual text, as TSV.
 
     Example: dragoman corpus text corpus -l de,fr > clean.tsv
@@ -124,7 +127,7 @@ def text(folder: Path, languages: Languages) -> None:
 
 @app.command()
 def preview(
-    source: str,
+    source: Annotated[str, typer.Argument(help="As for `corpus prepare`.")],
     languages: Languages,
     lines: Annotated[int, typer.Option(min=1, help="Of each source.")] = 10,
 ) -> None:

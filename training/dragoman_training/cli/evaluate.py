@@ -40,7 +40,7 @@ def evaluate(
     out: Annotated[
         Path | None, typer.Option("--out", "-o", help="A folder for translations and scores.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Score routes, models or files of translations, and test their differences.
 

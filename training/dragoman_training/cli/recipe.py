@@ -70,7 +70,9 @@ def run(
 
 
 @app.command("list")
-def list_recipes(as_json: Annotated[bool, typer.Option("--json")] = False) -> None:
+def list_recipes(
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
     """List the recipes that come with Dragoman.
 
     Example: dragoman recipe list

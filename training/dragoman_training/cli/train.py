@@ -14,7 +14,9 @@ def train(
     corpus: Annotated[
         list[Path] | None, typer.Option(help="A prepared corpus, instead of `corpora`. Repeatable.")
     ] = None,
-    out: Annotated[Path | None, typer.Option(help="The run's folder, instead of `output`.")] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", help="The run's folder, instead of `output`.")
+    ] = None,
 ) -> None:
     """Train a model. The same command resumes a run that was stopped or killed.
 
