@@ -19,9 +19,8 @@ format: .venv/installed-dev
 	$(BIN)/ruff check --fix
 	$(BIN)/ruff format
 
-constraints:  ## Pin what is installed now, leaving out what depends on the platform's torch.
-	$(BIN)/pip freeze --exclude-editable | sed -E 's/\+cpu//; s/^torch @ .*/torch==2.13.0/' \
-		| grep -viE '^(nvidia|cuda|triton)' > constraints.txt
+constraints:  ## Pin what is installed, but for what depends on the build of torch.
+	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu//' | grep -viE '^(nvidia|cuda|triton)' > constraints.txt
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
