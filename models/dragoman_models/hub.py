@@ -82,7 +82,8 @@ def _explain(repository: str, error: BaseException) -> ModelError:
         )
     reason = f"HTTP {status}" if status else f"{type(error).__name__}: {error}".splitlines()[0]
     return ModelError(
-        f"{repository} could not be downloaded ({reason}). Check the network and try again."
+        f"{repository} could not be downloaded ({reason}). "
+        "Check the network, and that HF_HUB_OFFLINE is not set."
     )
 
 

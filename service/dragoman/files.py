@@ -195,6 +195,8 @@ class Batch:
             await off_loop(lambda: self.destination.write(task.output, done.data))
         except DragomanError as error:
             return FailedFile(name, target, error)
+        except OSError as error:
+            return FailedFile(name, target, DragomanError(f"{name}: {error}"))
         except Exception as error:  # Whatever went wrong, the other files are still worth having.
             failure = DragomanError(f"{name}: {type(error).__name__}: {error}")
             failure.__cause__ = error

@@ -204,7 +204,7 @@ class TestCatalog:
         return list(map(self.catalog.describe, self.catalog.candidates(Direction.parse(direction))))
 
     def test_ranks_opus_mt_first_and_t5_last(self):
-        assert self.ranking("en-de") == [OPUS, M2M, T5]
+        assert self.ranking("en-de") == [OPUS, M2M, f"{T5} with reranking"]
         assert self.ranking("de-fr") == [
             *("Helsinki-NLP/opus-mt-de-fr", "OPUS-MT through en"),
             *(M2M, "M2M-100 through en", "T5 through en"),

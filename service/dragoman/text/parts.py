@@ -30,7 +30,8 @@ def has_added_stop(clause: str, translation: str) -> bool:
 
 
 def _joined(clauses: Sequence[str], row: Sequence[Candidate]) -> Candidate:
-    texts, blocks = [], []
+    texts: list[str] = []
+    blocks = []
     for clause, one in zip(clauses, row, strict=True):
         is_inner = len(texts) < len(clauses) - 1
         kept = slice(-1 if is_inner and has_added_stop(clause, one.text) else None)

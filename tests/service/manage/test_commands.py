@@ -9,7 +9,7 @@ def test_a_trial_is_listed_rolled_back_and_remembered(swapcase, tmp_path):
     text = "".join(f"we saw {number} red cars\n" for number in range(50))
     (tmp_path / "en").write_text(text)
     (tmp_path / "de").write_text(text.swapcase(), encoding="utf-16", newline="\r\n")
-    with pytest.raises(InvalidInput, match="at least 50"):
+    with pytest.raises(InvalidInput, match="Name a test set"):
         dragoman("routes", "promote", "en-de", "swapcase")
     test = "--test", tmp_path / "en", tmp_path / "de"
     assert "trial for 10%" in dragoman(
