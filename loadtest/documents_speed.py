@@ -15,7 +15,7 @@ import psutil
 from loadtest import harness
 
 _SENTENCES_PER_PARAGRAPH = 4
-_IDLE_REQUESTS = 100
+_IDLE_REQUESTS = 60
 _ENGLISH_TO_GERMAN = {"source": "en", "target": "de"}
 
 
@@ -48,8 +48,8 @@ def as_docx(client, texts, meanwhile=None):
         file = {"file": ("long.docx", data.getvalue())}
         url = client.post("/v1/documents", files=file, data=_ENGLISH_TO_GERMAN).headers["location"]
         while not client.get(url, params={"wait": 0 if meanwhile else 600}).json()["finished_at"]:
-            if meanwhile:
-                meanwhile()
+            if meanwhile and not meanwhile():
+                return
         client.get(f"{url}/download").raise_for_status()
 
     return run
@@ -66,13 +66,17 @@ def speed(home, prepare, texts):
 
 
 def latencies(home, lines, texts):
-    """The 95th percentile of one-sentence requests in milliseconds, idle and beside the job."""
+    """The 95th percentile of one-sentence requests in milliseconds, idle and beside the job.
+
+    Both times the same sentences are sent, the second time from the moment the job is accepted.
+    """
     with harness.dragoman_server(home) as server, _client(server) as client:
         sentences, times = cycle(lines[:_IDLE_REQUESTS]), []
 
         def ask():
             times.append(harness.timed(as_text(client, [next(sentences)]))[1])
             time.sleep(0.1)
+            return len(times) < 2 * _IDLE_REQUESTS
 
         for _ in range(_IDLE_REQUESTS):
             ask()

@@ -5,7 +5,7 @@ from statistics import median
 import ctranslate2
 import sentencepiece
 
-from dragoman_models.hardware import usable_cores
+from dragoman_models.hardware import Hardware, usable_cores
 from dragoman_models.manifest import ENGINE_FOLDER
 from dragoman_models.routes import Decoding
 from loadtest import harness
@@ -43,7 +43,7 @@ def row(name, server, clients, sources, references):
     ]
 
 
-def bare(engine, pieces, sources, batch_size):
+def bare(engine, pieces, sources, **batching):
     tokenizer = sentencepiece.SentencePieceProcessor(model_file=str(pieces))
     translator = ctranslate2.Translator(
         str(engine), compute_type="int8", inter_threads=usable_cores(), intra_threads=1
@@ -52,7 +52,7 @@ def bare(engine, pieces, sources, batch_size):
     def translate(lines):
         prompts = [f"translate English to German: {line}" for line in lines]
         batch = [[*prompt, "</s>"] for prompt in tokenizer.encode(prompts, out_type=str)]
-        results = translator.translate_batch(batch, beam_size=BEAM, max_batch_size=batch_size)
+        results = translator.translate_batch(batch, beam_size=BEAM, **batching)
         return [tokenizer.decode(result.hypotheses[0]) for result in results]
 
     translate(sources[:4])
@@ -83,8 +83,9 @@ def main():
             rows = [row("Dragoman", ours, 32, sources, references), row("Dragoman", ours, 1, *few)]
             texts = {"Dragoman": long_text(ours, sources)}
         print(f"Ready in {ours.seconds_to_ready:.1f} s; at most {ours.peak_bytes / 1e6:.0f} MB.\n")
-        for batch_size in 32, 64:
-            texts[f"Bare, batches of {batch_size}"] = bare(engine, pieces, sources, batch_size)
+        same = {"batch_type": "tokens", "max_batch_size": Hardware().batch_pieces // BEAM}
+        texts["Bare, the same batches"] = bare(engine, pieces, sources, **same)
+        texts["Bare, 32 sentences a batch"] = bare(engine, pieces, sources, max_batch_size=32)
         harness.print_table(
             ["One long text", "Words/s", "BLEU", "chrF"],
             [

@@ -3,11 +3,12 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from dragoman_models.alignment import Alignment, align
+from dragoman_models.alignment import Alignment, align, diagonal
 from dragoman_models.engines import Hypothesis, Pieces, Prompt, Search
 from dragoman_models.languages import Direction
 from dragoman_models.model import Model
@@ -45,7 +46,11 @@ class Candidate:
     reverse: float | None = None
     language_model: float | None = None
     agreement: float | None = None
-    alignment: Alignment | None = None
+    align: Callable[[], Alignment] | None = None
+    """Called on demand, since few candidates ever have a mark to place."""
+
+    def alignment(self, source: str) -> Alignment:
+        return self.align() if self.align else diagonal(source, self.text)
 
     @property
     def features(self) -> Features:
@@ -200,9 +205,8 @@ class Decoder:
         candidate = Candidate(text, found.finished, length, found.log_probability, score)
         if found.attention is not None and text:
             own = model.text_within(prompt, self.route.direction)
-            candidate.alignment = align(
-                source, prompt.source[own], text, pieces, found.attention[:, own]
-            )
+            attention = found.attention[:, own]
+            candidate.align = partial(align, source, prompt.source[own], text, pieces, attention)
         return candidate
 
 

@@ -62,8 +62,8 @@ class Hardware:
 
     @property
     def batch_pieces(self) -> int:
-        """The size of a batch, padding and beams counted, past which it gains no more speed."""
-        return 32_768 if self.device == "cuda" else 2048
+        """The size of a batch, padding and beams counted. More buys little speed for its memory."""
+        return 32_768 if self.device == "cuda" else 1536
 
     @classmethod
     def detect(cls, device: DeviceChoice = "auto", workers: int | None = None) -> "Hardware":

@@ -22,7 +22,7 @@ def keep_trim() -> None:
     """For the rest of the process's life. To be called before it starts its threads."""
     if _GLIBC:
         # The free top of an arena is beyond trimming, and by default there are eight for each core.
-        _GLIBC.mallopt(_M_ARENA_MAX, usable_cores())
+        _GLIBC.mallopt(_M_ARENA_MAX, max(1, usable_cores() // 2))
         threading.Thread(target=_trim_forever, name="dragoman-allocator", daemon=True).start()
 
 

@@ -57,7 +57,7 @@ class SentenceCache:
 
 
 def _weight(key: _Key, candidates: list[Candidate]) -> int:
+    # Attention is a float for each pair of a source and a target piece.
     return len(key[2]) + sum(
-        _OVERHEAD + len(one.text) + (0 if one.alignment is None else one.alignment.size)
-        for one in candidates
+        _OVERHEAD + len(one.text) + (4 * one.length**2 if one.align else 0) for one in candidates
     )

@@ -81,10 +81,7 @@ class Pipeline:
         # Asking for attention throughout costs less than running two kinds of batch.
         effort = self.effort._replace(aligned=any(plan.needs_alignment for plan in flat))
         with stage("decode").time():
-            readings = await self._read(sentences, effort, advance)
-        if any(best.faults for best, *_ in readings):
-            with stage("mend").time():
-                await self._mend(readings, effort)
+            readings = await self._by_windows(sentences, effort, advance)
 
         words = sum(sentence.original.count(" ") + 1 for sentence in sentences)
         self.metrics.words.labels(self.rules.direction, effort.quality).inc(words)
@@ -93,6 +90,28 @@ class Pipeline:
             Outcome(segment, parts, list(islice(remaining, sum(len(p.sentences) for p in parts))))
             for segment, parts in zip(segments, plans, strict=True)
         ]
+
+    async def _by_windows(
+        self, sentences: Sequence[MaskedSentence], effort: Effort, advance: Advance | None
+    ) -> list[list[Reading]]:
+        order = sorted(range(len(sentences)), key=lambda index: -len(sentences[index].text))
+        total = sum(len(sentence.text) for sentence in sentences)
+        readings: dict[int, list[Reading]] = {}
+        in_flight = asyncio.Semaphore(_WINDOWS_IN_FLIGHT)
+
+        async def read(window: list[int]) -> None:
+            own = [sentences[index] for index in window]
+            async with in_flight:
+                found = await self._read(own, effort)
+            # Mending now, not at the end, lets the few retries ride in the next window's batches.
+            await self._mend(found, effort)
+            readings.update(zip(window, found, strict=True))
+            if advance:
+                advance(sum(len(sentence.text) for sentence in own) / total)
+
+        starts = range(0, len(order), self.window)
+        await gather([read(order[start : start + self.window]) for start in starts])
+        return [readings[index] for index in range(len(sentences))]
 
     async def _mend(self, readings: list[list[Reading]], effort: Effort) -> None:
         """Decodes again what failed a check, and takes the result if it has lesser faults."""
@@ -104,7 +123,8 @@ class Pipeline:
 
         async def retry(harder: Effort, sentences: dict[int, MaskedSentence]) -> None:
             self.metrics.retries.inc(len(sentences))
-            second = await self._read(list(sentences.values()), harder)
+            with self.metrics.stage_seconds.labels("mend").time():
+                second = await self._read(list(sentences.values()), harder)
             for index, again in zip(sentences, second, strict=True):
                 if again[0].severity < readings[index][0].severity:
                     readings[index] = again
@@ -114,28 +134,14 @@ class Pipeline:
         await gather([retry(*group) for group in groups.items()])
 
     async def _read(
-        self, sentences: Sequence[MaskedSentence], effort: Effort, advance: Advance | None = None
+        self, sentences: Sequence[MaskedSentence], effort: Effort
     ) -> list[list[Reading]]:
-        order = sorted(range(len(sentences)), key=lambda index: -len(sentences[index].text))
-        total = sum(len(sentence.text) for sentence in sentences)
-        readings: list[list[Reading]] = [[] for _ in sentences]
-        in_flight = asyncio.Semaphore(_WINDOWS_IN_FLIGHT)
-
-        async def read(window: list[int]) -> None:
-            texts = [clause for index in window for clause in sentences[index].clauses]
-            async with in_flight:
-                lists = iter(await self._decode(texts, effort))
-            for index in window:
-                clauses = sentences[index].clauses
-                candidates = joined(clauses, list(islice(lists, len(clauses))))
-                readings[index] = self._acceptable(sentences[index], candidates)
-            if advance:
-                advance(sum(map(len, texts)) / total)
-
-        await gather(
-            [read(order[at : at + self.window]) for at in range(0, len(order), self.window)]
-        )
-        return readings
+        clauses = [clause for sentence in sentences for clause in sentence.clauses]
+        lists = iter(await self._decode(clauses, effort))
+        return [
+            self._acceptable(one, joined(one.clauses, list(islice(lists, len(one.clauses)))))
+            for one in sentences
+        ]
 
     def _acceptable(self, sentence: MaskedSentence, candidates: list[Candidate]) -> list[Reading]:
         """The least faulty candidates in their order, as many as the caller wants."""
@@ -153,8 +159,8 @@ class Pipeline:
             pivots = [candidates[0] for candidates in lists]
             onward = await self._step(leg, [pivot.text for pivot in pivots], effort)
             lists = [
-                [through(pivot, candidate) for candidate in candidates]
-                for pivot, candidates in zip(pivots, onward, strict=True)
+                [through(text, pivot, candidate) for candidate in candidates]
+                for text, pivot, candidates in zip(texts, pivots, onward, strict=True)
             ]
         return lists
 
@@ -172,12 +178,16 @@ class Pipeline:
 
 
 def _harder(effort: Effort, failed: Reading, sentence: MaskedSentence) -> Effort:
-    """Another input changes the model's mind. Where the input is the same, a wider beam must."""
-    is_new = sentence.clauses != failed.masked.clauses
-    loops = not {"repetition", "truncated"}.isdisjoint(failed.faults)
+    """As little changed as will help, since only the same search can share a batch."""
+    faults = set(failed.faults)
+    if "garbled" in faults:
+        effort = effort._replace(ban_unknown=True)
+    if "span" in faults:  # It may be lost again, and then the alignment has to place it.
+        effort = effort._replace(aligned=True)
+    if sentence.clauses != failed.masked.clauses:
+        return effort
+    # The input is the same, so only a wider search can change the model's mind.
     return effort._replace(
-        candidates=max(effort.candidates, 2 if is_new else _WIDE_BEAM),
-        no_repeat_ngram=3 if loops and not is_new else 0,
-        ban_unknown=True,
-        aligned=True,
+        candidates=max(effort.candidates, _WIDE_BEAM),
+        no_repeat_ngram=3 if faults & {"repetition", "truncated"} else 0,
     )

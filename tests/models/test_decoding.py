@@ -72,7 +72,7 @@ def test_fast_uses_only_the_first_member(routes):
 
 def test_attention_aligns_words(routes):
     _, (best, *_) = decode(routes, "we saw it, too", Effort(aligned=True), forward=("cipher",))
-    assert best.alignment.argmax(axis=1).tolist() == [0, 1, 2, 3, 4]
+    assert best.align().argmax(axis=1).tolist() == [0, 1, 2, 3, 4]
 
 
 def test_lines_keep_their_order_through_a_pivot(routes):

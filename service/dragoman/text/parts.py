@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from dragoman_models.alignment import Alignment, diagonal
+from dragoman_models.alignment import Alignment
 from dragoman_models.decoding import Candidate
 
 
-def through(pivot: Candidate, candidate: Candidate) -> Candidate:
+def through(source: str, pivot: Candidate, candidate: Candidate) -> Candidate:
     """The second step's candidate, as a translation of the first step's source."""
-    alignment = None
-    if pivot.alignment is not None and candidate.alignment is not None:
-        alignment = candidate.alignment @ pivot.alignment
-    return replace(candidate, finished=candidate.finished and pivot.finished, alignment=alignment)
+    return replace(
+        candidate,
+        finished=candidate.finished and pivot.finished,
+        align=lambda: candidate.alignment(pivot.text) @ pivot.alignment(source),
+    )
 
 
 def joined(clauses: Sequence[str], lists: Sequence[list[Candidate]]) -> list[Candidate]:
@@ -35,7 +37,7 @@ def _joined(clauses: Sequence[str], row: Sequence[Candidate]) -> Candidate:
     for clause, one in zip(clauses, row, strict=True):
         is_inner = len(texts) < len(clauses) - 1
         kept = slice(-1 if is_inner and has_added_stop(clause, one.text) else None)
-        block = diagonal(clause, one.text) if one.alignment is None else one.alignment
+        block = one.alignment(clause)
         texts.append(one.text[kept])
         blocks.append(block[kept])
     return Candidate(
@@ -44,7 +46,7 @@ def _joined(clauses: Sequence[str], row: Sequence[Candidate]) -> Candidate:
         length=sum(one.length for one in row),
         forward=sum(one.forward for one in row),
         score=sum(one.score for one in row) / len(row),
-        alignment=_along_the_diagonal(blocks),
+        align=partial(_along_the_diagonal, blocks),
     )
 
 

@@ -1,6 +1,7 @@
 """One candidate, read against its sentence: what is wrong with it, and its restored words."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +12,7 @@ from dragoman.text.parts import has_added_stop
 from dragoman.text.placement import Token
 from dragoman.text.spans import is_positional
 from dragoman.text.stand_ins import MaskedSentence, Sighting, Slot
-from dragoman_models.alignment import WORD, Alignment, diagonal
+from dragoman_models.alignment import WORD, Alignment
 from dragoman_models.decoding import Candidate
 
 _NEGLIGIBLE_SHARE = 0.02
@@ -73,7 +74,7 @@ class Reading:
         """The gap between words that best parts what came before the slot from what came after."""
         text = self.candidate.text
         before = [word.start() < slot.start for word in WORD.finditer(self.masked.text)]
-        lead = np.cumsum(self._alignment() @ np.array(before) - 0.5)
+        lead = np.cumsum(self._alignment @ np.array(before) - 0.5)
         gaps = [0, *(word.end() for word in WORD.finditer(text))]
         place = gaps[int(np.argmax([0, *lead]))]
         if place == len(text) and not all(before) and not text[-1].isalnum():
@@ -114,7 +115,7 @@ class Reading:
         """By offset, each word with its origins and each gap with none."""
         origins = [self.masked.origin(*word.span()) for word in WORD.finditer(self.masked.text)]
         words: dict[int, Token] = {}
-        rows = self._alignment().tolist()
+        rows = self._alignment.tolist()
         for word, shares in zip(WORD.finditer(self.candidate.text), rows, strict=True):
             likely = (
                 (*origin, share)
@@ -125,7 +126,6 @@ class Reading:
             words[word.end()] = Token("")
         return words
 
+    @cached_property
     def _alignment(self) -> Alignment:
-        if self.candidate.alignment is None:
-            return diagonal(self.masked.text, self.candidate.text)
-        return self.candidate.alignment
+        return self.candidate.alignment(self.masked.text)
