@@ -1,8 +1,8 @@
-"""The base of everything that is stored as JSON."""
+"""The base of everything that is stored as JSON or given by a user."""
 
 import os
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -13,6 +13,14 @@ class Record(BaseModel):
     """Immutable, and strict about unknown fields so that a typing error is never ignored."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @classmethod
+    def given(cls, **values: Any) -> Self:
+        """From a user's values, whose faults are theirs to mend."""
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            raise InvalidInput(f"{describe(error)[:500]}.") from error
 
     @classmethod
     def read(cls, path: Path) -> Self:

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Literal, Self
 
 from filelock import FileLock
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from dragoman_models.errors import Conflict, InvalidInput, NotFound
 from dragoman_models.languages import Direction, language_code
 from dragoman_models.manifest import Manifest
-from dragoman_models.records import Record, describe
+from dragoman_models.records import Record
 from dragoman_models.reranking import Weights
 from dragoman_models.store import ModelStore, writing
 
@@ -78,10 +78,7 @@ class RouteChoice(Record):
 
     def route(self, direction: Direction) -> Route:
         chosen = dict(self, via=language_code(self.via) if self.via else None)
-        try:
-            return Route.model_validate(direction._asdict() | chosen)
-        except ValidationError as error:
-            raise InvalidInput(f"{describe(error)}.") from error
+        return Route.given(**direction._asdict(), **chosen)
 
 
 class Difference(Record):

@@ -1,23 +1,19 @@
 """What a caller may ask for, through any interface."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Self, TypedDict
+from typing import Annotated, TypedDict
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     GetPydanticSchema,
     StringConstraints,
-    ValidationError,
     field_validator,
 )
 from pydantic_core import PydanticCustomError
 
 from dragoman.documents import TextFormat, XmlFormat
-from dragoman_models.errors import InvalidInput
-from dragoman_models.records import describe
+from dragoman_models.records import Record
 from dragoman_models.routes import Quality
 
 
@@ -45,9 +41,7 @@ MAX_TERMS = 50_000
 MAX_TEXTS = 10_000
 
 
-class Options(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+class Options(Record):
     target: str | None = Field(
         default=None,
         max_length=35,
@@ -80,13 +74,6 @@ class Options(BaseModel):
         for term in glossary if isinstance(glossary, Mapping) else ():
             _one_line(term)
         return glossary
-
-    @classmethod
-    def given(cls, **values: Any) -> Self:
-        try:
-            return cls(**values)
-        except ValidationError as error:
-            raise InvalidInput(f"{describe(error)}.") from error
 
     @property
     def terms(self) -> dict[str, str]:

@@ -49,13 +49,6 @@ class Glossary(Record):
             raise ValueError("two dictionaries have the same languages; merge them")
         return self
 
-    @classmethod
-    def given(cls, **values: Any) -> Self:
-        try:
-            return cls(**values)
-        except ValidationError as error:
-            raise InvalidInput(f"{describe(error)[:500]}.") from error
-
     def dictionary(self, direction: Direction) -> Dictionary:
         for dictionary in self.dictionaries:
             if dictionary.direction == direction:
