@@ -1,15 +1,15 @@
 """Glossaries: fixed translations by language pair, and terms that no language translates."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
-from pydantic import AfterValidator, Field, StringConstraints, ValidationError, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from dragoman.options import MAX_TERMS, Options, Term
 from dragoman.results import Translation
 from dragoman_models.errors import InvalidInput, NotFound
 from dragoman_models.languages import Direction, language_code
-from dragoman_models.records import Record, describe
+from dragoman_models.records import Record
 
 if TYPE_CHECKING:
     from dragoman.translator import Translator
