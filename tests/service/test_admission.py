@@ -60,7 +60,8 @@ def test_a_slow_server_keeps_a_batch_for_each_worker_and_says_how_long_that_take
     server = Simulation(monkeypatch, CPU, pace=400)
     server.offer(5, 100)
     latencies, waits = server.offer(5, 20)
-    assert max(latencies) == pytest.approx(8192 / 400, rel=0.05)
+    batches = CPU.workers * 2 * CPU.batch_pieces  # In characters.
+    assert max(latencies) == pytest.approx(batches / 400, rel=0.05)
     assert min(waits) == pytest.approx(max(latencies), abs=1)
 
 

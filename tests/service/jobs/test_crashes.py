@@ -65,7 +65,7 @@ def test_a_job_survives_kill_9_and_resumes_where_it_was(
 
 
 def test_a_file_that_kills_every_server_fails_alone(start, serve, engine):
-    engine.script = gate = Gate("library")
+    engine.script = gate = Gate(" is ")  # In every file, whichever comes first.
     with serve() as client:
         files = {"a.txt": HELLO, "bad.txt": "This is poison to a server.", "c.txt": HELLO}
         url = submit(client, files)
