@@ -6,7 +6,6 @@ from typing import Annotated
 
 import rich
 import typer
-from pydantic import ValidationError
 from rich.table import Table
 
 from dragoman.cli.progress import progress
@@ -14,7 +13,6 @@ from dragoman_models.errors import InvalidInput
 from dragoman_models.hardware import DeviceChoice, Hardware
 from dragoman_models.importers.reports import counting
 from dragoman_models.languages import Direction
-from dragoman_models.records import describe
 from dragoman_models.routes import Decoding, Quality, Route, RouteChoice, RouteStore
 from dragoman_models.store import ModelStore, default_home
 
@@ -41,10 +39,7 @@ def _store() -> RouteStore:
 
 
 def _route(direction: str, **choice: object) -> Route:
-    try:
-        return RouteChoice.model_validate(choice).route(Direction.parse(direction))
-    except ValidationError as error:
-        raise InvalidInput(f"{describe(error)}.") from error
+    return RouteChoice.model_validate(choice).route(Direction.parse(direction))
 
 
 def _verified(route: Route, store: RouteStore) -> Route:
