@@ -39,7 +39,7 @@ def _store() -> RouteStore:
 
 
 def _route(direction: str, **choice: object) -> Route:
-    return RouteChoice.model_validate(choice).route(Direction.parse(direction))
+    return RouteChoice.given(**choice).route(Direction.parse(direction))
 
 
 def _verified(route: Route, store: RouteStore) -> Route:

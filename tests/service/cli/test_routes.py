@@ -34,3 +34,8 @@ def test_tuning_drops_a_scorer_that_cannot_help(routes, tmp_path):
     assert "20 held-out lines: top beam 100.0" in output
     route = routes.get(Direction("en", "de"))
     assert (route.version, route.reverse, route.weights) == (3, None, None)
+
+
+def test_a_setting_out_of_range_is_named(home):
+    with pytest.raises(InvalidInput, match="beam_size"):
+        dragoman("routes", "set", "de-fr", "cipher", "--beam-size", 0)
