@@ -33,8 +33,8 @@ class Token(NamedTuple):
         )
 
 
-class Passage(NamedTuple):
-    """A sentence, or what lies between two. Words move only within their passage."""
+class Stretch(NamedTuple):
+    """A sentence, or what lies between two. Words move only within their stretch."""
 
     start: int
     end: int
@@ -44,20 +44,20 @@ class Passage(NamedTuple):
 class _Node(NamedTuple):
     start: int
     end: int
-    """Of the passages in the source that it belongs to."""
+    """Of the stretches in the source that it belongs to."""
     token: Token
     mark: Mark | None = None
     children: Sequence["_Node"] = ()
 
 
-def assemble(source: Segment, passages: Sequence[Passage]) -> Segment:
+def assemble(source: Segment, stretches: Sequence[Stretch]) -> Segment:
     if not source.marks:
-        return Segment("".join(token.text for passage in passages for token in passage.tokens))
+        return Segment("".join(token.text for stretch in stretches for token in stretch.tokens))
     edges = sorted({edge for mark in source.all_marks() for edge in (mark.start, mark.end)})
     nodes = [
-        _Node(passage.start, passage.end, part)
-        for passage in passages
-        for token in passage.tokens
+        _Node(stretch.start, stretch.end, part)
+        for stretch in stretches
+        for token in stretch.tokens
         for part in _cut(token, source.text, edges)
     ]
     texts: list[str] = []
@@ -88,7 +88,7 @@ def _arrange(marks: Sequence[Mark], nodes: list[_Node]) -> list[_Node]:
         evicted: list[_Node] = []
         for node in near[start:end]:
             (evicted if _gain(mark, node) == _FOREIGN else inside).append(node)
-        # The bounds keep the list sorted by passage, for the marks that follow.
+        # The bounds keep the list sorted by stretch, for the marks that follow.
         beside = near[end - 1] if end else near[0] if near else _Node(0, 0, Token(""))
         whole = Token("", ((mark.start, mark.end, 1.0),), pinned=True)
         wrapped = _Node(beside.start, beside.end, whole, mark, _arrange(mark.children, inside))

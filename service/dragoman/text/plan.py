@@ -11,7 +11,7 @@ from dragoman.text.checks import missing_numbers
 from dragoman.text.glossary import Glossary
 from dragoman.text.markup import lower
 from dragoman.text.numbers import NUMBER
-from dragoman.text.placement import Passage, Token, assemble
+from dragoman.text.placement import Stretch, Token, assemble
 from dragoman.text.reading import Reading
 from dragoman.text.repertoire import Repertoire
 from dragoman.text.segments import Mark, Segment
@@ -106,7 +106,7 @@ class Plan:
 
     def translation(self, readings: Iterable[Reading]) -> Segment:
         """Takes one reading for each of `sentences`."""
-        passages: list[Passage] = []
+        stretches: list[Stretch] = []
         cursor = 0
         for reading in readings:
             if reading.changes_nothing:
@@ -114,14 +114,14 @@ class Plan:
             start, end, _ = sentence = reading.masked.sentence
             tokens = list(reading.tokens(self._has_marks(sentence)))
             if start > cursor:
-                passages.append(Passage(cursor, start, list(self._copied(cursor, start))))
-            elif passages and _space_is_due(self.segment.text[start - 1], tokens[0].text):
+                stretches.append(Stretch(cursor, start, list(self._copied(cursor, start))))
+            elif stretches and _space_is_due(self.segment.text[start - 1], tokens[0].text):
                 tokens.insert(0, Token(" "))
-            passages.append(Passage(start, end, tokens))
+            stretches.append(Stretch(start, end, tokens))
             cursor = end
         end = len(self.segment.text)
-        passages.append(Passage(cursor, end, list(self._copied(cursor, end))))
-        return assemble(self.segment, passages)
+        stretches.append(Stretch(cursor, end, list(self._copied(cursor, end))))
+        return assemble(self.segment, stretches)
 
     def pair(self, reading: Reading) -> tuple[Segment, Segment]:
         """One sentence and its translation, each with the marks that lie wholly in it."""
@@ -135,8 +135,8 @@ class Plan:
             else reading.tokens(self._has_marks(sentence))
         )
         return (
-            assemble(marked, [Passage(start, end, [source])]),
-            assemble(marked, [Passage(start, end, list(tokens))]),
+            assemble(marked, [Stretch(start, end, [source])]),
+            assemble(marked, [Stretch(start, end, list(tokens))]),
         )
 
     def _copied(self, start: int, end: int) -> Iterator[Token]:
