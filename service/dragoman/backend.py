@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 
-from dragoman.cache import SentenceCache
+from dragoman.cache import Cache
 from dragoman.live_routes import LiveRoutes
 from dragoman.metrics import Metrics
 from dragoman.options import Options
@@ -35,7 +35,7 @@ class Backend:
         self.pool = ModelPool(self.routes.models, self.hardware, budget)
         self.live = LiveRoutes(self.routes, self.pool, settings.directions)
         self.metrics.watch(self.pool, self.live)
-        self._cache = SentenceCache(settings.cache_characters, self.metrics)
+        self.cache = Cache(settings.cache_characters, self.metrics)
         self._queues: dict[Traffic, BatchQueue] = {
             "interactive": BatchQueue("interactive", self.hardware, self.metrics),
             "bulk": BatchQueue("bulk", self.hardware, self.metrics),
@@ -74,7 +74,7 @@ class Backend:
             [Decoder(leg, models.get, self._queues[traffic]) for leg in legs],
             Rules(direction, repertoire, Glossary(options.terms)),
             Effort(options.quality, candidates=options.alternatives + 1),
-            self._cache,
+            self.cache,
             self.metrics,
             window=self.hardware.batch_pieces // _BATCH_PIECES_PER_WINDOW_SENTENCE,
         )

@@ -12,21 +12,57 @@ import threading
 import time
 import traceback
 from collections.abc import Iterator
+from contextlib import suppress
 from contextvars import ContextVar
+from functools import lru_cache
 from typing import Any, Literal
 
 from dragoman_models.errors import DragomanError
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
+_requests = logging.getLogger("dragoman.requests")
+_JSON = json.JSONEncoder(default=str, check_circular=False)
 _TRUSTED = ("dragoman", "uvicorn")
 _QUOTATION = re.compile(r"""\s*[\n'"(\[{<%]""")
 
 
+class _Lines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        fields = getattr(record, "fields", {})  # From `extra={"fields": {...}}`.
+        message = _message(record).strip()
+        event = _event(record.created, record.levelname.lower(), record.name, message, fields)
+        if record.exc_info and record.exc_info[1]:
+            event["traceback"] = list(_frames(record.exc_info[1]))
+        return self.line(event)
+
+    def line(self, event: dict[str, Any]) -> str:
+        raise NotImplementedError
+
+
+class JsonLines(_Lines):
+    def line(self, event: dict[str, Any]) -> str:
+        return _JSON.encode(event)
+
+
+class Text(_Lines):
+    def line(self, event: dict[str, Any]) -> str:
+        del event["logger"]
+        frames = event.pop("traceback", [])
+        head = [event.pop(name) for name in ("time", "level", "message")]
+        line = " ".join(head + [f"{name}={value}" for name, value in event.items()])
+        return "\n    ".join([line, *frames])
+
+
+_configured: _Lines | None = None
+
+
 def configure(style: Literal["auto", "text", "json"]) -> None:
+    global _configured
     is_json = style == "json" or (style == "auto" and not sys.stderr.isatty())
+    _configured = JsonLines() if is_json else Text()
     handler = logging.StreamHandler()
-    handler.setFormatter(JsonLines() if is_json else Text())
+    handler.setFormatter(_configured)
     logging.basicConfig(handlers=[handler], force=True)
     logging.getLogger("dragoman").setLevel(logging.INFO)
     logging.captureWarnings(True)
@@ -35,36 +71,30 @@ def configure(style: Literal["auto", "text", "json"]) -> None:
     )
 
 
-class JsonLines(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return json.dumps(_event(record), default=str)
+def log_request(method: str, fields: dict[str, Any]) -> None:
+    """Where the log is ours, skips `logging`, whose records cost as much as a cached answer."""
+    if _configured is None:
+        _requests.info("%s", method, extra={"fields": fields})
+        return
+    line = _configured.line(_event(time.time(), "info", _requests.name, method, fields))
+    with suppress(OSError):  # A full disk or a closed pipe is no reason to fail.
+        sys.stderr.write(f"{line}\n")
 
 
-class Text(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        event = _event(record)
-        del event["logger"]
-        frames = event.pop("traceback", [])
-        head = [event.pop(name) for name in ("time", "level", "message")]
-        line = " ".join(head + [f"{name}={value}" for name, value in event.items()])
-        return "\n    ".join([line, *frames])
-
-
-def _event(record: logging.LogRecord) -> dict[str, Any]:
-    """`extra={"fields": {...}}` adds to it."""
-    second = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(record.created))
-    event = {
-        "time": f"{second}.{int(record.msecs):03}Z",
-        "level": record.levelname.lower(),
-        "logger": record.name,
-        "message": _message(record).strip(),
-        **getattr(record, "fields", {}),
-    }
+def _event(
+    created: float, level: str, logger: str, message: str, fields: dict[str, Any]
+) -> dict[str, Any]:
+    second, millisecond = divmod(int(1000 * created), 1000)
+    stamp = f"{_second(second)}.{millisecond:03}Z"
+    event = {"time": stamp, "level": level, "logger": logger, "message": message, **fields}
     if (id := request_id.get()) is not None:
         event["request_id"] = id
-    if record.exc_info and record.exc_info[1]:
-        event["traceback"] = list(_frames(record.exc_info[1]))
     return event
+
+
+@lru_cache(maxsize=1)
+def _second(second: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(second))
 
 
 def _message(record: logging.LogRecord) -> str:

@@ -1,6 +1,9 @@
 """What a caller may ask for, through any interface."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from functools import lru_cache
+from hashlib import sha256
+from operator import attrgetter
 from typing import Annotated, TypedDict
 
 from pydantic import (
@@ -10,7 +13,7 @@ from pydantic import (
     StringConstraints,
     field_validator,
 )
-from pydantic_core import PydanticCustomError
+from pydantic_core import PydanticCustomError, to_json
 
 from dragoman.documents import TextFormat, XmlFormat
 from dragoman_models.records import Record
@@ -78,6 +81,17 @@ class Options(Record):
     @property
     def terms(self) -> dict[str, str]:
         return self.glossary | {term: term for term in self.do_not_translate}
+
+    def fingerprint(self) -> Hashable:
+        """The same only for options that ask for the same. It is small, whatever the glossary."""
+        has_terms = self.glossary or self.do_not_translate
+        return _plain_values(self), sha256(to_json(self.terms)).digest() if has_terms else None
+
+
+plain_options = lru_cache(maxsize=256)(Options.given)
+"""`Options.given` for options without terms, of which a server sees few kinds."""
+
+_plain_values = attrgetter(*Options.model_fields.keys() - {"glossary", "do_not_translate"})
 
 
 class OptionValues(TypedDict, total=False):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from dragoman.cache import SentenceCache
+from dragoman.cache import Cache
 from dragoman.concurrency import gather
 from dragoman.metrics import Metrics
 from dragoman.results import Fault, SentencePair
@@ -44,6 +44,10 @@ class Outcome:
     def candidates(self, rank: int = 0) -> list[Candidate]:
         return [reading.candidate for reading in self._chosen(rank)]
 
+    @property
+    def words(self) -> int:
+        return sum(one.original.count(" ") + 1 for plan in self.plans for one in plan.sentences)
+
     def faults(self) -> list[Fault]:
         return [
             Fault(check, FAULTS[check][1], reading.masked.original)
@@ -65,7 +69,7 @@ class Pipeline:
     """One, or two for a pivot."""
     rules: Rules
     effort: Effort
-    cache: SentenceCache
+    cache: Cache
     metrics: Metrics
     window: int
     """How many sentences are queued together. Long texts take turns by windows."""
@@ -83,13 +87,14 @@ class Pipeline:
         with stage("decode").time():
             readings = await self._by_windows(sentences, effort, advance)
 
-        words = sum(sentence.original.count(" ") + 1 for sentence in sentences)
-        self.metrics.words.labels(self.rules.direction, effort.quality).inc(words)
         remaining = iter(readings)
-        return [
+        outcomes = [
             Outcome(segment, parts, list(islice(remaining, sum(len(p.sentences) for p in parts))))
             for segment, parts in zip(segments, plans, strict=True)
         ]
+        words = sum(outcome.words for outcome in outcomes)
+        self.metrics.words.labels(self.rules.direction, effort.quality).inc(words)
+        return outcomes
 
     async def _by_windows(
         self, sentences: Sequence[MaskedSentence], effort: Effort, advance: Advance | None

@@ -1,7 +1,7 @@
 """What a caller gets back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from dragoman.text.checks import Check
@@ -76,3 +76,12 @@ class Translation:
     warnings: list[Fault] = field(default_factory=list)
     sentences: list[SentencePair] = field(default_factory=list)
     """In order, if they were asked for."""
+
+    def copy(self) -> Self:
+        """With lists of its own, which its owner may change."""
+        return replace(
+            self,
+            alternatives=list(self.alternatives),
+            warnings=list(self.warnings),
+            sentences=list(self.sentences),
+        )

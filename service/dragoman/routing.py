@@ -42,6 +42,7 @@ class RouteTable:
         }
         used = {*self.paths, *(leg.direction for legs in self.paths.values() for leg in legs)}
         self.routes = {direction: route for direction, route in live.items() if direction in used}
+        self.languages = frozenset(code for direction in self.paths for code in direction)
         self._sources: dict[str, list[str]] = {}
         for source, target in sorted(self.paths):
             self._sources.setdefault(target, []).append(source)

@@ -15,6 +15,7 @@ from typing import Literal
 from filelock import FileLock, Timeout
 from pydantic import Field
 
+from dragoman.wording import for_http
 from dragoman_models.errors import DragomanError, NotFound, Overloaded
 from dragoman_models.importers.reports import Notice, Report, Step
 from dragoman_models.records import Record
@@ -102,7 +103,8 @@ class Tasks:
             self._update(id, status="done", step=None)
         except DragomanError as error:
             logger.error("Task %s failed. %s", id, error)
-            self._update(id, status="failed", error=self._store.without_paths(str(error)))
+            reason = for_http(self._store.without_paths(str(error)))
+            self._update(id, status="failed", error=reason)
         except Exception:
             logger.exception("Task %s failed.", id)
             self._update(id, status="failed", error="An unexpected error. See the server's log.")
@@ -111,7 +113,7 @@ class Tasks:
 
     def _report(self, id: str, event: Step | Notice) -> None:
         if isinstance(event, Notice):
-            self._update(id, notices=(*self._own[id].notices, event.message))
+            self._update(id, notices=(*self._own[id].notices, for_http(event.message)))
         else:
             self._update(id, step=event.description, done=event.done, total=event.total)
 

@@ -4,10 +4,12 @@ import asyncio
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Self, Unpack, overload
 
 from dragoman.admission import admissions
 from dragoman.backend import Backend
+from dragoman.cache import Answer
 from dragoman.concurrency import LoopThread, gather
 from dragoman.documents import TextDocument, read_text
 from dragoman.options import MAX_TEXTS, Options, OptionValues
@@ -80,17 +82,26 @@ class Translator:
         texts = [text] if isinstance(text, str) else text
         if not isinstance(texts, Sequence) or not all(isinstance(one, str) for one in texts):
             raise InvalidInput("The text must be a string, or a list of strings.")
-        translations = await self.translate_texts(texts, Options.given(target=target, **options))
+        shared = await self.translate_texts(texts, Options.given(target=target, **options))
+        translations = [one.copy() for one in shared]
         return translations[0] if isinstance(text, str) else translations
 
     async def translate_texts(self, texts: Sequence[str], options: Options) -> list[Translation]:
+        """The translations may be those that others get too, and must not be changed."""
         size = self._checked_size(texts) + len(options.glossary) + len(options.do_not_translate)
-        traffic: Traffic = "interactive" if size <= _INTERACTIVE_CHARACTERS else "bulk"
-        with self._admissions[traffic].holding(size):
-            work = self._texts(texts, options, traffic)
-            if traffic == "interactive":
-                return await work
-            return await asyncio.wrap_future(self._background.start(work))
+        table, cache = self.backend.live.draw(), self.backend.cache
+        if size > _INTERACTIVE_CHARACTERS:
+            with self._admissions["bulk"].holding(size):
+                work = self._texts(texts, options, table, "bulk")
+                return (await asyncio.wrap_future(self._background.start(work))).translations
+        # Any change of routes makes a new table, and detection depends on all of them.
+        request = table, options.fingerprint(), *texts
+        if (known := cache.recall(request, options.quality)) is not None:
+            return list(known)
+        with self._admissions["interactive"].holding(size):
+            answer = await self._texts(texts, options, table, "interactive")
+        cache.remember(request, size, answer)
+        return list(answer.translations)
 
     async def translate_segments(
         self, segments: Sequence[Segment], options: Options, advance: Advance | None = None
@@ -137,9 +148,9 @@ class Translator:
         return size + len(texts)
 
     async def _texts(
-        self, sources: Sequence[str], options: Options, traffic: Traffic
-    ) -> list[Translation]:
-        table, stages = self.backend.live.draw(), self.backend.metrics.stage_seconds
+        self, sources: Sequence[str], options: Options, table: RouteTable, traffic: Traffic
+    ) -> Answer:
+        stages, answer = self.backend.metrics.stage_seconds, Answer()
         groups: dict[Direction, dict[int, _Text]] = {}
         for index, source in enumerate(sources):
             tag, source = split_target_tag(source)
@@ -153,14 +164,19 @@ class Translator:
 
         async def translate(direction: Direction, texts: dict[int, _Text]) -> None:
             segments = [segment for text in texts.values() for segment in text.document.segments]
-            outcomes = iter(await self._outcomes(segments, direction, table, options, traffic))
+            outcomes = await self._outcomes(segments, direction, table, options, traffic)
+            if legs := table.legs(direction):
+                answer.words[direction] = sum(outcome.words for outcome in outcomes)
+                answer.sentences += len(legs) * sum(len(one.readings) for one in outcomes)
+            remaining = iter(outcomes)
             with stages.labels("restore").time():
                 for index, text in texts.items():
-                    own = [next(outcomes) for _ in text.document.segments]
+                    own = list(islice(remaining, len(text.document.segments)))
                     translations[index] = _translation(text, own, table, options)
 
         await gather([translate(*group) for group in groups.items()])
-        return [translations[index] for index in range(len(sources))]
+        answer.translations += (translations[index] for index in range(len(sources)))
+        return answer
 
     async def _segments(
         self, segments: Sequence[Segment], options: Options, advance: Advance | None

@@ -115,7 +115,7 @@ def test_repeated_sentences_are_decoded_once_for_each_effort(engine, translator)
 def test_the_cache_forgets_the_least_recently_used(engine, home):
     with Translator(Settings(cache_characters=250)) as translator:
         for text in "First", "Second", "First", "Third", "First", "Second":
-            translator.translate(text, "de", source="en")
+            translator.translate(text.ljust(300), "de", source="en")  # Too long to keep whole.
     assert engine.seen == ["First", "Second", "Third", "Second"]
 
 

@@ -7,7 +7,8 @@ from pydantic import BaseModel, Field
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from dragoman.http.callers import key_of, keyring_of
-from dragoman.http.errors import LIBRETRANSLATE, Dialect, dialect_of, path_of, refusal
+from dragoman.http.errors import LIBRETRANSLATE, Dialect, dialect_of, refusal
+from dragoman.http.scopes import header, path_of
 from dragoman.keys import KeyReport, Meter
 from dragoman.keys.exposure import check_page
 from dragoman_models.errors import DragomanError
@@ -31,11 +32,11 @@ class Guard:
         return await self._app(scope, receive, send)
 
     async def _check(self, request: Request, dialect: Dialect) -> None:
-        keyring, headers = keyring_of(request), request.headers
+        keyring, scope = keyring_of(request), request.scope
         await keyring.known()
         if not keyring.is_required:  # No browser sends a key by itself, so keys need no such check.
-            check_page(headers.get("origin"), headers.get("host", ""), self._origins)
-        elif path_of(request.scope) == _ACCESS:
+            check_page(header(scope, b"origin"), header(scope, b"host") or "", self._origins)
+        elif path_of(scope) == _ACCESS:
             secret = header_key(request)
             request.state.key = keyring.identify(secret) if secret else None
         elif dialect is not LIBRETRANSLATE:  # Whose key is in the body, for its handlers to check.
@@ -43,7 +44,7 @@ class Guard:
 
 
 def header_key(request: Request) -> str | None:
-    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    scheme, _, secret = (header(request.scope, b"authorization") or "").partition(" ")
     return secret if scheme.lower() in _SCHEMES else None
 
 

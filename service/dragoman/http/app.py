@@ -23,7 +23,9 @@ from dragoman.http import (
     page,
     translate,
 )
+from dragoman.http.deepl import text as deepl_text
 from dragoman.http.errors import ErrorReply, handle_errors
+from dragoman.http.express import Express
 from dragoman.http.middleware import LimitedBody, Measured
 from dragoman.settings import Settings
 from dragoman.storage import Storage
@@ -47,6 +49,8 @@ def create_app(translator: Translator) -> FastAPI:
         lifespan=_lifespan,
         docs_url=None,
         redoc_url=None,
+        # FastAPI would look for OpenTelemetry at every request, and give it what callers sent.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         responses={"4XX": {"model": ErrorReply, "description": "Refused"}},
     )
     app.state.translator = translator
@@ -64,6 +68,9 @@ def create_app(translator: Translator) -> FastAPI:
         app.include_router(module.router)
     handle_errors(app)
     access.document_keys(app)
+    app.add_middleware(
+        Express, routers=[translate.router, libretranslate.router, deepl_text.router]
+    )
     app.add_middleware(LimitedBody, limit=partial(_body_limit, translator.settings))
     origins = translator.settings.origins
     app.add_middleware(access.Guard, origins=origins)

@@ -34,7 +34,7 @@ def keyring_of(request: Request) -> Keyring:
 
 def key_of(request: Request) -> Key | None:
     """Who is calling. None on a server without keys."""
-    key: Key | None = getattr(request.state, "key", None)
+    key: Key | None = request.scope.get("state", {}).get("key")
     return key
 
 
@@ -86,21 +86,32 @@ async def _glossary(request: Request, id: str | None) -> Glossary | None:
     return await (await stores_of(request)).glossaries.get(owner_of(request), id) if id else None
 
 
+def caller_left() -> HTTPException:
+    return HTTPException(_CLIENT_CLOSED_REQUEST, "The caller has left.")
+
+
 async def while_connected(request: Request, work: Coroutine[Any, Any, Result]) -> Result:
     """Cancels the work if the caller hangs up. The request's body must have been read."""
+    working = asyncio.current_task()
+    assert working is not None
+    watching: asyncio.Task[None] | None = None
 
     async def cancel_on_disconnect() -> None:
         while (await request.receive())["type"] != "http.disconnect":
             pass
         working.cancel()
 
-    working = asyncio.create_task(work)
-    watching = asyncio.create_task(cancel_on_disconnect())
+    def watch() -> None:
+        nonlocal watching
+        watching = asyncio.create_task(cancel_on_disconnect())
+
+    # An answer from the cache never yields to the loop, and so never pays for a task.
+    soon = working.get_loop().call_soon(watch)
     try:
-        return await working
+        return await work
     except asyncio.CancelledError:
-        if watching.done():
-            raise HTTPException(_CLIENT_CLOSED_REQUEST, "The caller has left.") from None
+        if watching and watching.done() and not working.uncancel():
+            raise caller_left() from None
         raise
     finally:
-        watching.cancel()
+        (watching or soon).cancel()

@@ -15,12 +15,15 @@ from starlette.types import Scope
 
 from dragoman import keys
 from dragoman.database import Unavailable
+from dragoman.http.scopes import path_of
+from dragoman.wording import for_http
 from dragoman_models import errors
 
 logger = logging.getLogger(__name__)
 
 _RETRY_AFTER_SECONDS = {HTTPStatus.TOO_MANY_REQUESTS: 2, HTTPStatus.SERVICE_UNAVAILABLE: 5}
 _MAX_FINDINGS = 5
+EXPECTED = (errors.DragomanError, RequestValidationError, HTTPException)
 
 
 class ErrorReply(BaseModel):
@@ -95,13 +98,6 @@ _DIALECTS = {
 }
 
 
-def path_of(scope: Scope) -> str:
-    """As the router sees it, without the prefix that the application is mounted under."""
-    path: str = scope["path"]
-    root = scope.get("root_path", "")
-    return path.removeprefix(root) if path.startswith(f"{root}/") else path
-
-
 def dialect_of(scope: Scope) -> Dialect | None:
     """None outside the APIs: for the web page, the health checks and the metrics."""
     return _DIALECTS.get(path_of(scope)[1:].partition("/")[0])
@@ -115,7 +111,7 @@ def error_response(
     return JSONResponse(body, status, headers)
 
 
-def refusal(scope: Scope, error: errors.DragomanError) -> JSONResponse:
+def refusal(scope: Scope, error: Exception) -> JSONResponse:
     statuses = (dialect_of(scope) or NATIVE).statuses
     status = next(statuses[kind] for kind in type(error).__mro__ if kind in statuses)
     if status >= HTTPStatus.INTERNAL_SERVER_ERROR:
@@ -124,24 +120,27 @@ def refusal(scope: Scope, error: errors.DragomanError) -> JSONResponse:
     if isinstance(error, errors.Overloaded | Unavailable):
         usual = _RETRY_AFTER_SECONDS[HTTPStatus(status)]
         headers["Retry-After"] = str(getattr(error, "retry_after", usual))
-    return error_response(scope, status, str(error), headers)
+    return error_response(scope, status, for_http(str(error)), headers)
+
+
+def response_to(scope: Scope, error: Exception) -> JSONResponse:
+    """For an error of one of the `EXPECTED` kinds."""
+    if isinstance(error, RequestValidationError):
+        dialect = dialect_of(scope) or NATIVE
+        findings = error.errors()[: _MAX_FINDINGS if dialect is NATIVE else 1]
+        message = " ".join(_explain(finding, dialect) for finding in findings) + dialect.advice
+        return error_response(scope, HTTPStatus.BAD_REQUEST, message)
+    if isinstance(error, HTTPException):
+        return error_response(scope, error.status_code, error.detail, error.headers)
+    return refusal(scope, error)
 
 
 def handle_errors(app: FastAPI) -> None:
-    @app.exception_handler(errors.DragomanError)
-    async def _ours(request: Request, error: errors.DragomanError) -> JSONResponse:
-        return refusal(request.scope, error)
+    async def answer(request: Request, error: Exception) -> JSONResponse:
+        return response_to(request.scope, error)
 
-    @app.exception_handler(RequestValidationError)
-    async def _invalid(request: Request, error: RequestValidationError) -> JSONResponse:
-        dialect = dialect_of(request.scope) or NATIVE
-        findings = error.errors()[: _MAX_FINDINGS if dialect is NATIVE else 1]
-        message = " ".join(_explain(finding, dialect) for finding in findings) + dialect.advice
-        return error_response(request.scope, HTTPStatus.BAD_REQUEST, message)
-
-    @app.exception_handler(HTTPException)
-    async def _protocol(request: Request, error: HTTPException) -> JSONResponse:
-        return error_response(request.scope, error.status_code, error.detail, error.headers)
+    for kind in EXPECTED:
+        app.add_exception_handler(kind, answer)
 
 
 def _explain(finding: Mapping[str, Any], dialect: Dialect) -> str:

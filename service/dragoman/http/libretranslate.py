@@ -22,7 +22,7 @@ from dragoman.http.documents import BINARY, attachment
 from dragoman.http.parameters import Parameters
 from dragoman.jobs.inputs import Input
 from dragoman.keys import Forbidden, KeyInvalid, KeyMissing
-from dragoman.options import MAX_ALTERNATIVES, Options
+from dragoman.options import MAX_ALTERNATIVES, Options, plain_options
 from dragoman_models.detection import SAMPLE_CHARACTERS, language_probabilities
 from dragoman_models.errors import InvalidInput
 from dragoman_models.languages import language_code, language_name
@@ -74,7 +74,7 @@ async def translate(request: Request) -> dict[str, Any]:
     """Takes JSON, a form or a query."""
     given = await Text.of(request)
     given.admit(request)
-    options = Options.given(
+    options = plain_options(
         source=_source(request, given.source),
         target=_served(request, given.target),
         format=given.format,
@@ -183,7 +183,7 @@ async def health() -> dict[str, str]:
 
 
 def _codes(request: Request) -> Collection[str]:
-    return {code for direction in translator_of(request).backend.table.paths for code in direction}
+    return translator_of(request).backend.table.languages
 
 
 def _source(request: Request, spelling: str) -> str | None:

@@ -2,18 +2,19 @@
 
 import asyncio
 import logging
+import random
 import re
-import secrets
 import time
 from collections.abc import Callable
+from functools import cache
 from http import HTTPStatus
 
-from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dragoman.http.errors import error_response
-from dragoman.logs import request_id
+from dragoman.http.scopes import header
+from dragoman.logs import log_request, request_id
 from dragoman.metrics import Metrics
 
 logger = logging.getLogger("dragoman.requests")
@@ -28,7 +29,9 @@ class Measured:
     """Gives each request an id, an answer whatever happens, a line in the log and its metrics."""
 
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
-        self._app, self._metrics = app, metrics
+        self._app = app
+        self._count = cache(metrics.requests.labels)
+        self._seconds = cache(metrics.request_seconds.labels)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -62,20 +65,20 @@ class Measured:
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         # The route's template, never the path as it was sent, which anyone can vary.
         path = getattr(scope.get("route"), "path", "other")
-        self._metrics.requests.labels(path, status).inc()
+        self._count(path, status).inc()
         # Refusals are quick, and would make an overloaded server look its fastest.
         if status < HTTPStatus.BAD_REQUEST:
-            self._metrics.request_seconds.labels(path).observe(seconds)
+            self._seconds(path).observe(seconds)
         if path not in _POLLED:
-            fields = {"path": path, "status": status, "ms": round(1000 * seconds, 1)}
-            logger.info("%s", scope["method"], extra={"fields": fields})
+            milliseconds = round(10_000 * seconds) / 10
+            log_request(scope["method"], {"path": path, "status": status, "ms": milliseconds})
 
 
 def _id_of(scope: Scope) -> str:
     for name, value in scope["headers"]:
         if name == _ID_HEADER and _PROXY_ID.fullmatch(value):
             return str(value.decode())
-    return secrets.token_hex(8)
+    return random.randbytes(8).hex()
 
 
 class LimitedBody:
@@ -89,7 +92,7 @@ class LimitedBody:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         limit, received = self._limit(scope["path"]), 0
-        declared = int(Headers(scope=scope).get("content-length", 0))
+        declared = int(header(scope, b"content-length") or 0)
 
         async def counting() -> Message:
             nonlocal received

@@ -7,6 +7,8 @@ from fastapi import Request
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError, model_validator
 
+from dragoman.http.scopes import header
+
 _NESTED = re.compile(r"(\w+)\[(\d+)]\.(\w+)")
 
 
@@ -19,7 +21,8 @@ class Parameters(BaseModel):
     @classmethod
     async def of(cls, request: Request) -> Self:
         try:
-            if "json" in request.headers.get("content-type", "") and (body := await request.body()):
+            is_json = "json" in (header(request.scope, b"content-type") or "")
+            if is_json and (body := await request.body()):
                 return cls.model_validate_json(body)
             # The size of the whole body is limited already.
             form = await request.form(max_files=0, max_fields=20_000, max_part_size=2**40)

@@ -76,7 +76,8 @@ async def translate(
 @router.get("/languages")
 async def languages(request: Request) -> LanguagesReply:
     """Every language that is served, with those that it can be translated into."""
-    directions = sorted(translator_of(request).backend.table.paths)
+    table = translator_of(request).backend.table
+    directions = sorted(table.paths)
     return LanguagesReply(
         languages=[
             Language(
@@ -84,6 +85,6 @@ async def languages(request: Request) -> LanguagesReply:
                 name=language_name(code),
                 targets=[target for source, target in directions if source == code],
             )
-            for code in sorted({code for direction in directions for code in direction})
+            for code in sorted(table.languages)
         ]
     )

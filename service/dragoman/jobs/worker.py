@@ -13,6 +13,7 @@ from dragoman.database import Unavailable
 from dragoman.jobs.leases import Lease, Leases
 from dragoman.jobs.translation import DocumentTranslator, has_room
 from dragoman.translator import Translator
+from dragoman.wording import for_http
 from dragoman_models.errors import DragomanError, Overloaded
 
 logger = logging.getLogger(__name__)
@@ -138,7 +139,7 @@ class Worker:
             self._is_stopping = True
             await _patiently(lambda: self._leases.release(lease))
         except Exception as error:
-            reason = str(error)
+            reason = for_http(str(error))
             if not isinstance(error, DragomanError):
                 logger.error("File %d of a job failed. %s", lease.number, _cause(error))
                 reason = f"{lease.name}: An internal error occurred. The server's log has more."

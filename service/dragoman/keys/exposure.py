@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Collection
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
 from dragoman.keys import Forbidden
@@ -54,6 +55,7 @@ def _name(address: str) -> str:
     return host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
 
 
+@lru_cache(maxsize=64)
 def _is_private(name: str) -> bool:
     return "." not in name or name.endswith(_PRIVATE_DOMAINS) or _address(name) is not None
 

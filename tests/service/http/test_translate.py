@@ -54,7 +54,7 @@ def test_every_documented_example_works(client):
         ('{"text": "a", "target": "de", "alternatives": 99}', "less than or equal to 15"),
         ('{"text": "a", "target": "\\ud83d"}', "target"),
         ('{"text": "\\ud83d", "target": "de"}', "surrogate"),
-        ('{"text": "a", "target": "hu"}', "models pull en-hu"),
+        ('{"text": "a", "target": "hu"}', "/v1/models/pull"),
         ('{"text": ', "not JSON"),
         ("[]", "JSON object"),
     ],

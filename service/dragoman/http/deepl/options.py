@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from dragoman.documents import TextFormat, XmlFormat
 from dragoman.documents.lines import ends_sentence, unwrap
 from dragoman.http.parameters import Parameters
-from dragoman.options import Options
+from dragoman.options import Options, plain_options
 from dragoman_models.errors import InvalidInput
 from dragoman_models.languages import language_code
 from dragoman_models.routes import Quality
@@ -76,10 +76,11 @@ class Texts(Translating):
     def options(self) -> Options:
         if self.split_sentences == "0":
             raise unsupported("split_sentences", "The models here take one sentence at a time.")
-        options = Options.given(
-            source=self.source_lang, target=self.target_lang, quality=_QUALITIES[self.model_type]
-        )
-        return options.model_copy(update={"format": self._format()})
+        quality = _QUALITIES[self.model_type]
+        options = plain_options(source=self.source_lang, target=self.target_lang, quality=quality)
+        if self.tag_handling:
+            return options.model_copy(update={"format": self._format()})
+        return options
 
     def texts(self) -> list[str]:
         if self.split_sentences == "nonewlines" and not self.tag_handling:
@@ -95,13 +96,12 @@ class Texts(Translating):
                 self.outline_detection,
                 newlines_split=self.split_sentences != "nonewlines",
             )
-        if self.tag_handling == "html":
-            for name in "ignore_tags", "splitting_tags", "non_splitting_tags":
-                if getattr(self, name):
-                    raise unsupported(name, 'It is for XML. In HTML, use translate="no".')
-            if self.split_sentences == "1" and any("\n" in text.strip() for text in self.text):
-                raise unsupported("split_sentences", "A newline in HTML is a space. Use <br>.")
-        return self.tag_handling or "text"
+        for name in "ignore_tags", "splitting_tags", "non_splitting_tags":
+            if getattr(self, name):
+                raise unsupported(name, 'It is for XML. In HTML, use translate="no".')
+        if self.split_sentences == "1" and any("\n" in text.strip() for text in self.text):
+            raise unsupported("split_sentences", "A newline in HTML is a space. Use <br>.")
+        return "html"
 
 
 def _unwrapped(text: str) -> str:
