@@ -4,9 +4,11 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from functools import partial
+from functools import cache, partial
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal, Self
+from runpy import run_path
+from typing import Any, Literal, Self
 
 from pydantic import field_serializer
 
@@ -26,7 +28,7 @@ class Preparation:
         self._rules = _moses_rules(language) if normalize_punctuation else []
         self._truecaser = Truecaser.read(truecaser_path) if truecaser_path else None
         self._spellings = [
-            (_MARKS[mark], partial(_respell, spelling))
+            (_MARKS[mark], _SIGNS[mark], partial(_respell, spelling))
             for mark, spelling in (typography or {}).items()
         ]
 
@@ -40,8 +42,9 @@ class Preparation:
         return self._truecaser.truecase(text) if self._truecaser else text
 
     def restore(self, text: str) -> str:
-        for pattern, respell in self._spellings:
-            text = pattern.sub(respell, text)
+        for pattern, signs, respell in self._spellings:
+            if any(map(text.__contains__, signs)):
+                text = pattern.sub(respell, text)
         return capitalize(text) if self._truecaser else text
 
 
@@ -49,14 +52,20 @@ class Preparation:
 _CHANGED_BY_RULES = re.compile("[\r„“”–—´‘‚’…«»\u00a0\u202f]|''| [ )%:;]|\\( |\\) ")
 
 
+@cache
+def _moses_normalizer() -> Any:
+    """Runs its module alone. Importing the package would be a third of a short command's time."""
+    package = find_spec("sacremoses")
+    assert package and package.origin
+    return run_path(str(Path(package.origin).with_name("normalize.py")))["MosesPunctNormalizer"]
+
+
 def _moses_rules(language: str) -> list[tuple[re.Pattern[str], str]]:
     """Moses' rules, less those that would change what a text says and cannot be undone.
 
     They make `1,000` of the French `1 000`, `f (x)` of `f(x)`, and move full stops into quotes.
     """
-    from sacremoses import MosesPunctNormalizer  # Slow to import.
-
-    moses = MosesPunctNormalizer(language, penn=False, norm_quote_commas=False, norm_numbers=False)
+    moses = _moses_normalizer()(language, penn=False, norm_quote_commas=False, norm_numbers=False)
     rules = [("\u202f", "\u00a0")]
     if language == "fr":
         # Moses expects no-break spaces inside guillemets, and joins the words outside them.
@@ -76,6 +85,15 @@ _MARKS = {
     "dash": re.compile(r"(?<=[^\s\d]) [-–—] (?=[^\s\d])"),
     "percent": re.compile(r"(?<=\d)\s?%(?!\w)"),
     "spaced": re.compile(r"""(?<=[\w)"“”»])\s?(?P<inner>[:;]|[?!]+)(?!\S)"""),
+}
+# A text without any of these lacks the mark, which is quicker to see than by its pattern.
+_SIGNS = {
+    "apostrophe": "'’",
+    "quotes": '"“”«»',
+    "ellipsis": ("...", "…"),
+    "dash": (" - ", "–", "—"),
+    "percent": "%",
+    "spaced": ":;?!",
 }
 _NORMALISED_SPELLINGS = {"'", '"{}"', "...", " - ", "%", "{}"}
 

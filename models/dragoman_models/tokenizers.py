@@ -9,6 +9,7 @@ import sentencepiece
 
 from dragoman_models.engines import Pieces
 from dragoman_models.manifest import TokenizerFiles
+from dragoman_models.preparation import Preparation
 
 _TAG = re.compile(r"<(?!0x[0-9A-F]{2}>)\W*\w[^<>]*>|>>\w+<<|__[a-z]{2,3}__")
 
@@ -36,12 +37,19 @@ def _spell_out_tags(pieces: list[str]) -> list[str]:
 class SentencePieceTokenizer:
     def __init__(self, path: Path) -> None:
         self._processor = sentencepiece.SentencePieceProcessor(model_file=str(path))
+        self._plain: set[str] = set()
+        """Pieces that have been decoded as they are spelt, unlike bytes and marks."""
 
     def encode(self, text: str) -> list[str]:
         return _spell_out_tags(self._processor.encode(text, out_type=str))
 
     def decode(self, pieces: Pieces) -> str:
-        text: str = self._processor.decode_pieces(list(pieces))
+        text = "".join(pieces)
+        if not self._plain.issuperset(pieces):
+            decoded: str = self._processor.decode_pieces(list(pieces))
+            if decoded.replace("▁", " ").strip() == text.replace("▁", " ").strip():
+                self._plain.update(pieces)
+            text = decoded
         # With a joint vocabulary a model can write pieces that this side lacks. They come
         # through with their word mark.
         return text.replace("▁", " ").strip()
@@ -105,8 +113,6 @@ def load_tokenizer(folder: Path, files: TokenizerFiles, name: str, language: str
     truecaser = files.truecasers.get(language)
     if not (files.normalize_punctuation or truecaser):
         return tokenizer
-    from dragoman_models.preparation import Preparation  # sacremoses is slow to import.
-
     preparation = Preparation(
         language,
         files.normalize_punctuation,

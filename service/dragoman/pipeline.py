@@ -121,8 +121,8 @@ class Pipeline:
     async def _mend(self, readings: list[list[Reading]], effort: Effort) -> None:
         """Decodes again what failed a check, and takes the result if it has lesser faults."""
         groups: dict[Effort, dict[int, MaskedSentence]] = {}
-        for index, (best, *_) in enumerate(readings):
-            if best.faults:
+        for index, ranked in enumerate(readings):
+            if (best := ranked[0]).faults:
                 sentence = self.rules.masked_harder(best)
                 groups.setdefault(_harder(effort, best, sentence), {})[index] = sentence
 
@@ -150,9 +150,12 @@ class Pipeline:
 
     def _acceptable(self, sentence: MaskedSentence, candidates: list[Candidate]) -> list[Reading]:
         """The least faulty candidates in their order, as many as the caller wants."""
+        language = self.rules.direction.target
+        if len(candidates) == 1:
+            return [Reading(sentence, candidates[0], language)]
         readings: list[Reading] = []
         for candidate in candidates:
-            readings.append(Reading(sentence, candidate, self.rules.direction.target))
+            readings.append(Reading(sentence, candidate, language))
             if sum(not reading.faults for reading in readings) == self.effort.candidates:
                 break
         least = min(reading.severity for reading in readings)

@@ -1,6 +1,9 @@
 """The ways in which a model's output is known to go wrong."""
 
+import re
 from collections.abc import Sequence
+from itertools import pairwise
+from operator import eq
 from typing import Literal
 
 import regex
@@ -40,6 +43,9 @@ FAULTS: dict[Check, tuple[int, str]] = {
 }
 
 _LOOP = regex.compile(r"(?<!\w)(\w.{0,60}?)(?:\W+\1){2}(?!\w)|(\D{1,8}?)\2{5}", regex.IGNORECASE)
+_RUN_OF_LETTERS = re.compile(r"\w+")
+_SYMBOLS = re.compile(r"\W{6}")
+_SIXFOLD = re.compile(r"(\D{1,8}?)\1{5}")
 _STUTTER = regex.compile(r"(?<!\w)(\w\w.{0,30}?)\W+\1(?!\w)", regex.IGNORECASE)
 _DEBRIS = regex.compile(r"⁇|\ufffd|</?\w+>|>>\w+<<|__\w+__")
 _DENSE = regex.compile(r"[\p{Han}\p{Hangul}\p{Hiragana}\p{Katakana}]")
@@ -54,25 +60,29 @@ def faults(
     source = masked.text
     if not any(map(str.isalnum, text)):
         return ["empty"]
-    slots = [sighting.slot for sighting in sightings]
-    positional = [slot.start for slot in slots if slot and is_positional(slot.span)]
+    length = _length(source)
     failed: dict[Check, object] = {
         "truncated": not finished,
         "repetition": _repeats(source, text),
         "untranslated": _is_copy(source, text),
-        "length": not 0.5 * _length(source) - 8 <= _length(text) <= 2 * _length(source) + 20,
+        "length": not 0.5 * length - 8 <= _length(text) <= 2 * length + 20,
         "dropped": _drops_a_part(source, text),
         "garbled": any(debris not in source for debris in _DEBRIS.findall(text)),
         "number": missing_numbers(masked, text, language),
-        "span": None in slots or masked.missing(sightings),
-        "order": positional != sorted(positional),
     }
-    return [check for check, has_failed in failed.items() if has_failed]
+    if masked.slots:
+        slots = [sighting.slot for sighting in sightings]
+        positional = [slot.start for slot in slots if slot and is_positional(slot.span)]
+        failed["span"] = None in slots or masked.missing(sightings)
+        failed["order"] = positional != sorted(positional)
+    return list(filter(failed.get, failed))
 
 
 def missing_numbers(masked: MaskedSentence, text: str, language: str) -> list[str]:
     """The digits of stand-ins are left to the check on spans."""
     source = masked.text
+    if not masked.slots:
+        return lost_numbers(source, text, language)
     for slot in reversed(masked.slots):
         source = f"{source[: slot.start]} ; {source[slot.start + len(slot.stand_in) :]}"
     has_names = any(slot.is_name for slot in masked.slots)
@@ -80,6 +90,8 @@ def missing_numbers(masked: MaskedSentence, text: str, language: str) -> list[st
 
 
 def _repeats(source: str, text: str) -> bool:
+    if not _may_repeat(text.lower()) and len(source.split(maxsplit=2)) > 2:
+        return False
     words = WORD.findall(text.lower())
     if len(set(words)) == len(words) and max(map(len, words)) < 12:
         return False
@@ -88,13 +100,29 @@ def _repeats(source: str, text: str) -> bool:
     return bool(pattern.search(text)) and not pattern.search(source)
 
 
+def _may_repeat(text: str) -> bool:
+    """True wherever `_LOOP` would match, at a tenth of its cost."""
+    words = _RUN_OF_LETTERS.findall(text)
+    repeated_pairs = len(words) - 1 - len(set(pairwise(words)))
+    if repeated_pairs >= 3 or (repeated_pairs > 0 and any(map(eq, words, words[1:]))):
+        return True
+    # What is left is a loop without letters, or within one word.
+    return bool(_SYMBOLS.search(text)) or any(
+        _SIXFOLD.search(word) for word in words if len(word) > 5 and len(word) - len(set(word)) > 4
+    )
+
+
 def _is_copy(source: str, text: str) -> bool:
     """Names and short phrases are often the same in both languages; ordinary words are not."""
     words = _LOWER_WORD.findall(source)
     if len(words) < 3:
         return len(words) > 0 and source == text and source[-1] in ".!?"
-    kept = set(_LOWER_WORD.findall(text))
-    return sum(word in kept for word in words) > 0.8 * len(words)
+    most = 0.8 * len(words)
+    # The first count is quick, and can only be too high.
+    return (
+        sum(map(text.__contains__, words)) > most
+        and sum(map(set(_LOWER_WORD.findall(text)).__contains__, words)) > most
+    )
 
 
 def _drops_a_part(source: str, text: str) -> bool:

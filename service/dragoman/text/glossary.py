@@ -20,8 +20,8 @@ class Glossary:
     """
 
     def __init__(self, terms: Mapping[str, str]) -> None:
-        self._terms = {_words(term): translation for term, translation in terms.items()}
-        self._terms = {_words(term.upper()): out for term, out in terms.items()} | self._terms
+        as_written = {_words(term): translation for term, translation in terms.items()}
+        self._terms = {_words(term.upper()): out for term, out in terms.items()} | as_written
         self._lengths: dict[str, set[int]] = {}
         for words in filter(None, self._terms):
             self._lengths.setdefault(words[0].lower(), set()).add(len(words))
@@ -29,9 +29,8 @@ class Glossary:
     def spans(self, text: str) -> Iterator[Span]:
         words = list(WORD.finditer(text)) if self._terms else []
         for first, word in enumerate(words):
-            for length in sorted(
-                self._lengths.get("".join(_words(word[0].lower())), ()), reverse=True
-            ):
+            lengths = self._lengths.get("".join(_words(word[0].lower())))
+            for length in sorted(lengths, reverse=True) if lengths else ():
                 start, end = word.start(), words[min(first + length, len(words)) - 1].end()
                 if not _PREFIX.match(text, start) and (
                     output := self._translation(text[start:end])
@@ -53,4 +52,6 @@ class Glossary:
 
 def _words(text: str) -> tuple[str, ...]:
     """However the keyboard or the file system spelt accents and apostrophes."""
+    if text.isascii() and text.isalnum():
+        return (text,)
     return tuple(WORD.findall(unicodedata.normalize("NFC", text).replace("’", "'")))

@@ -1,6 +1,7 @@
 """Whether a sentence's numbers are in its translation, in any form that the language allows."""
 
-from functools import cache
+from contextlib import suppress
+from functools import cache, lru_cache
 from typing import Any
 
 import regex
@@ -15,8 +16,10 @@ _MAX_SPELT_DIGITS = 7
 
 def lost_numbers(source: str, translation: str, language: str) -> list[str]:
     """1,500 may become 1.500 or 1 500, 3.5 become 3,5, 5 pm become 17 Uhr, and 2 become zwei."""
+    if not _DIGITS.search(source):
+        return []
     numbers = list(NUMBER.finditer(source))
-    if not numbers:
+    if set(NUMBER.findall(translation)).issuperset(number[0] for number in numbers):
         return []
     present = {
         _value(found) for found in _DIGITS.findall(translation) + _GROUPS.findall(translation)
@@ -53,20 +56,25 @@ def _value(digits: str) -> str:
 
 
 def _is_spelt(value: str, text: str, language: str) -> bool:
-    speller = _speller(language)
-    if speller is None or len(value) > _MAX_SPELT_DIGITS:
+    if len(value) > _MAX_SPELT_DIGITS:
         return False
+    text = text.lower()
+    return any(
+        word in text and regex.search(rf"\b{regex.escape(word)}", text)
+        for word in _spellings(int(value), language)
+    )
+
+
+@lru_cache(maxsize=1024)
+def _spellings(number: int, language: str) -> set[str]:
     from unicode_rbnf import FormatPurpose
 
-    text = text.lower()
-    for purpose in FormatPurpose.CARDINAL, FormatPurpose.ORDINAL:
-        try:
-            spellings = speller.format_number(int(value), purpose).text_by_ruleset.values()
-        except ValueError:  # The language has no rules for this purpose.
-            continue
-        if any(regex.search(rf"\b{regex.escape(word.lower())}", text) for word in spellings):
-            return True
-    return False
+    spellings: set[str] = set()
+    for purpose in (FormatPurpose.CARDINAL, FormatPurpose.ORDINAL) if _speller(language) else ():
+        with suppress(ValueError):  # The language has no rules for this purpose.
+            found = _speller(language).format_number(number, purpose).text_by_ruleset
+            spellings.update(map(str.lower, found.values()))
+    return spellings
 
 
 @cache

@@ -33,24 +33,27 @@ def has_added_stop(clause: str, translation: str) -> bool:
 
 def _joined(clauses: Sequence[str], row: Sequence[Candidate]) -> Candidate:
     texts: list[str] = []
-    blocks = []
+    kept = []
     for clause, one in zip(clauses, row, strict=True):
         is_inner = len(texts) < len(clauses) - 1
-        kept = slice(-1 if is_inner and has_added_stop(clause, one.text) else None)
-        block = one.alignment(clause)
-        texts.append(one.text[kept])
-        blocks.append(block[kept])
+        kept.append(slice(-1 if is_inner and has_added_stop(clause, one.text) else None))
+        texts.append(one.text[kept[-1]])
     return Candidate(
         " ".join(filter(None, texts)),
         finished=all(one.finished for one in row),
         length=sum(one.length for one in row),
         forward=sum(one.forward for one in row),
         score=sum(one.score for one in row) / len(row),
-        align=partial(_along_the_diagonal, blocks),
+        align=partial(_along_the_diagonal, clauses, row, kept),
     )
 
 
-def _along_the_diagonal(blocks: Sequence[Alignment]) -> Alignment:
+def _along_the_diagonal(
+    clauses: Sequence[str], row: Sequence[Candidate], kept: Sequence[slice]
+) -> Alignment:
+    blocks = [
+        one.alignment(clause)[words] for clause, one, words in zip(clauses, row, kept, strict=True)
+    ]
     whole = np.zeros(np.sum([block.shape for block in blocks], axis=0), np.float32)
     top = left = 0
     for block in blocks:

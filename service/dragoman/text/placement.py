@@ -17,19 +17,21 @@ _GAP = -1e-3
 # A word belongs under a mark if this much of it comes from there.
 _MAJORITY = 0.45
 
+Origins = tuple[tuple[int, int, float], ...]
+
 
 class Token(NamedTuple):
     text: str
-    origins: tuple[tuple[int, int, float], ...] = ()
+    origins: Origins = ()
     """The stretches of the source that it comes from, each with its share."""
     pinned: bool = False
     """Its one origin is certain: it was copied, not translated."""
 
     def share(self, start: int, end: int) -> float:
         return sum(
-            share * max(0, min(end, last) - max(start, first)) / (last - first)
+            share * (min(end, last) - max(start, first)) / (last - first)
             for first, last, share in self.origins
-            if last > first
+            if first < end and start < last and first < last
         )
 
 
@@ -102,12 +104,12 @@ def _gain(mark: Mark, node: _Node) -> float:
     if node.mark:
         # An earlier point is moved aside rather than let it cut the mark short.
         return _FOREIGN
-    share = node.token.share(mark.start, mark.end)
-    if node.token.pinned:
-        return _OWN if share > 0 else _FOREIGN
+    token = node.token
+    if token.pinned:
+        return _OWN if token.share(mark.start, mark.end) > 0 else _FOREIGN
     if mark.verbatim:
         return _FOREIGN
-    return share - _MAJORITY if node.token.origins else _GAP
+    return token.share(mark.start, mark.end) - _MAJORITY if token.origins else _GAP
 
 
 def _extent(mark: Mark, nodes: Sequence[_Node]) -> tuple[int, int]:

@@ -102,7 +102,7 @@ class Plan:
 
     @property
     def needs_alignment(self) -> bool:
-        return any(self._has_marks(masked.sentence) for masked in self.sentences)
+        return bool(self._edges) and any(self._has_marks(one.sentence) for one in self.sentences)
 
     def translation(self, readings: Iterable[Reading]) -> Segment:
         """Takes one reading for each of `sentences`."""
@@ -112,7 +112,11 @@ class Plan:
             if reading.changes_nothing:
                 continue
             start, end, _ = sentence = reading.masked.sentence
-            tokens = list(reading.tokens(self._has_marks(sentence)))
+            tokens = (
+                list(reading.tokens(self._has_marks(sentence)))
+                if self.segment.marks
+                else [Token(reading.plain())]
+            )
             if start > cursor:
                 stretches.append(Stretch(cursor, start, list(self._copied(cursor, start))))
             elif stretches and _space_is_due(self.segment.text[start - 1], tokens[0].text):
@@ -150,6 +154,8 @@ class Plan:
             yield Token(text[start:end], ((start, end, 1.0),), pinned=True)
 
     def _within(self, start: int, end: int) -> Sequence[Span]:
+        if not self._spans:
+            return ()
         first = bisect_left(self._spans, start, key=lambda span: span.start)
         return self._spans[first : bisect_right(self._spans, end, key=lambda span: span.end)]
 

@@ -9,7 +9,7 @@ import regex
 
 from dragoman.text.checks import FAULTS, faults
 from dragoman.text.parts import has_added_stop
-from dragoman.text.placement import Token
+from dragoman.text.placement import Origins, Token
 from dragoman.text.spans import is_positional
 from dragoman.text.stand_ins import MaskedSentence, Sighting, Slot
 from dragoman_models.alignment import WORD, Alignment
@@ -26,21 +26,22 @@ class Reading:
         self.candidate = candidate
         self._sightings = masked.sightings(candidate.text)
         self.faults = faults(masked, candidate.text, candidate.finished, self._sightings, language)
-        self.severity = sum(FAULTS[check][0] for check in self.faults)
+        self.severity = sum(FAULTS[check][0] for check in self.faults) if self.faults else 0
 
     @property
     def changes_nothing(self) -> bool:
         """Then the source is the translation, down to its white space and the places of marks."""
         return "empty" in self.faults or self.candidate.text.split() == self.masked.text.split()
 
+    def plain(self) -> str:
+        """The translation with every span in it once."""
+        if self.masked.slots or self.masked.shouting:
+            return "".join(token.text for token in self.tokens(by_word=False))
+        return self._tidied()
+
     def tokens(self, by_word: bool) -> Iterator[Token]:
-        """The translation with every span in it once. Marks can be placed if it is `by_word`."""
-        text = self.candidate.text
-        sentence = self.masked.sentence
-        for number, space in _BOUND_NUMBER.findall(self.masked.original):
-            text = regex.sub(rf"(?<!\d){number} ", number + space, text)
-        if sentence.continued and has_added_stop(self.masked.text, text):
-            text = text[:-1]
+        """`plain` in parts, around which marks can be placed if they are `by_word`."""
+        text = self._tidied()
         words = self._words() if by_word else None
         cursor = 0
         for start, end, slot in self._repaired(text):
@@ -52,6 +53,14 @@ class Reading:
                 yield from self._filled(slot, text, start, end)
                 cursor += end > start and slot.padded[1] and text[end : end + 1] == " "
         yield from self._prose(text, cursor, len(text), words)
+
+    def _tidied(self) -> str:
+        text = self.candidate.text
+        for number, space in _BOUND_NUMBER.findall(self.masked.original):
+            text = regex.sub(rf"(?<!\d){number} ", number + space, text)
+        if self.masked.sentence.continued and has_added_stop(self.masked.text, text):
+            return text[:-1]
+        return text
 
     def _repaired(self, text: str) -> list[Sighting]:
         """With an empty sighting where each lost stand-in belongs."""
@@ -98,7 +107,7 @@ class Reading:
             yield Token(" ")
 
     def _prose(
-        self, text: str, start: int, end: int, words: dict[int, Token] | None
+        self, text: str, start: int, end: int, words: dict[int, Origins] | None
     ) -> Iterator[Token]:
         if start >= end:
             return
@@ -109,21 +118,20 @@ class Reading:
             return
         cuts = [start, *(cut for cut in words if start < cut < end), end]
         for first, last in pairwise(cuts):
-            yield words.get(first, Token(""))._replace(text=recase(text[first:last]))
+            yield Token(recase(text[first:last]), words.get(first, ()))
 
-    def _words(self) -> dict[int, Token]:
-        """By offset, each word with its origins and each gap with none."""
-        origins = [self.masked.origin(*word.span()) for word in WORD.finditer(self.masked.text)]
-        words: dict[int, Token] = {}
-        rows = self._alignment.tolist()
-        for word, shares in zip(WORD.finditer(self.candidate.text), rows, strict=True):
-            likely = (
-                (*origin, share)
-                for origin, share in zip(origins, shares, strict=True)
-                if share > _NEGLIGIBLE_SHARE
-            )
-            words[word.start()] = Token(word[0], tuple(likely))
-            words[word.end()] = Token("")
+    def _words(self) -> dict[int, Origins]:
+        """By offset, the origins of each word, and none for each gap."""
+        places = [self.masked.origin(*word.span()) for word in WORD.finditer(self.masked.text)]
+        origins: list[Origins] = [()] * len(self._alignment)
+        likely = self._alignment > _NEGLIGIBLE_SHARE
+        shares = self._alignment[likely].tolist()
+        for (row, column), share in zip(np.argwhere(likely).tolist(), shares, strict=True):
+            origins[row] += ((*places[column], share),)
+        words: dict[int, Origins] = {}
+        for word, own in zip(WORD.finditer(self.candidate.text), origins, strict=True):
+            words[word.start()] = own
+            words[word.end()] = ()
         return words
 
     @cached_property

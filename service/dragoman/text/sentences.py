@@ -21,6 +21,7 @@ INNER_END = regex.compile(r"(?<=\b\p{Ll}{4,}[.!?])\s+(?=\p{Lu})")
 _LABEL = regex.compile(r"\s*+(?:\p{L}++|.{0,40}\b(?i:translate \w+ (?:in)?to \w+)):\s")
 
 _THING, _SYMBOL = "\ue000", "\ue001"
+_THINGS = regex.compile(f"{_THING}+")
 # A line, or a column of one: tabs and wide gaps set columns apart.
 _LINE = regex.compile(r"(?:[^\t\n\v\f\r\x85\u2028\u2029 ]++| {1,2}+(?! ))++")
 _BULLETS = regex.compile(
@@ -74,7 +75,7 @@ def find_sentences(
         plain = _ORDINAL.sub("X", view) if language in _ORDINAL_DOT else view
         for found in sentencex.get_sentence_boundaries(language, plain.replace(_THING, "X")):
             first, last = found["start_index"], found["end_index"]
-            label = _LABEL.match(view, first, last)
+            label = view.find(":", first, last) >= 0 and _LABEL.match(view, first, last)
             for stretch in pairwise([first, label.end(), last] if label else [first, last]):
                 for start, end, continued in _short_enough(view, *stretch, count_pieces):
                     if _TRANSLATABLE.search(view, start, end):
@@ -102,7 +103,9 @@ def _short_enough(
 ) -> Iterator[Sentence]:
     stretch = view[start:end]
     start, end = end - len(stretch.lstrip()), start + len(stretch.rstrip())
-    pieces = count_pieces(regex.sub(f"{_THING}+", "X1", stretch) if _THING in stretch else stretch)
+    seen = _THINGS.sub("X1", stretch) if _THING in stretch else stretch
+    # A piece is at least a byte, so most sentences need not be cut into pieces to tell.
+    pieces = count_pieces(seen) if len(seen.encode(errors="replace")) >= MAX_PIECES else 0
     if pieces <= MAX_PIECES or end - start < 2:
         yield Sentence(start, max(start, end), continued)
         return

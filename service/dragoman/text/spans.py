@@ -47,11 +47,19 @@ _WINDOWS_PATH = rf"""
 """
 _PRINTF = r"% (?:\d+\$|\(\w+\))? [-+\#0']* (?:\d+|\*)? (?:\.(?:\d+|\*))? (?:hh|ll|[hlzjtL])?"
 _BRACES = r"\{ (?: [^{}\n]++ | \{ (?: [^{}\n]++ | \{[^{}\n]*+\} )*+ \} )*+ \}"
+# Nothing starts within such a word, so prose is passed over without trying the rest at each letter.
+_PLAIN_WORD = r"""
+    ["(“„‘]?+
+    (?: (?: (?: [A-ZÀ-ÖØ-ÞЀ-Я]?+ [a-zß-öø-ɏа-џ]++ | [A-Z]{1,5}+ ) (?: ['’-] | (?!\w) ) )++
+      | \d{1,4}+ (?:[.,]\d{1,3}+)?+ (?![.,:]*+[ ]-->) | [–-] )
+    [,.;:!?]?+ [")”“’]?+ [,.]?+
+"""
 
 # Possessive quantifiers and look-behinds keep every alternative linear in the text's length.
 _PATTERN = regex.compile(
     rf"""
-    (?P<elided> (?<!{_A}) {_A}++ &(?:\#0?39|\#x27|\#8217|apos|rsquo); {_A}++ )
+    (?<!\S) (?: {_PLAIN_WORD} (?:[ ]|\Z) )++ (*SKIP)(*FAIL)
+  | (?P<elided> (?<!{_A}) {_A}++ &(?:\#0?39|\#x27|\#8217|apos|rsquo); {_A}++ )
   | (?P<thing>
         {CODE} | {ADDRESS} | {_WINDOWS_PATH}
       | \A --- \r?\n (?: [\w -]++ (?::.*+|\r)? \n )+? ---                        # front matter

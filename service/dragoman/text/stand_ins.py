@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import count
+from operator import itemgetter
 from typing import NamedTuple
 
 import regex
@@ -51,11 +52,21 @@ class MaskedSentence:
         self.source, self.sentence, self.spans = source, sentence, spans
         self.original = source[sentence.start : sentence.end]
         self.slots: list[Slot] = []
+        # Pairs of the same place in the masked text and in the source.
+        self._anchors = [(0, sentence.start)]
+        if spans or self.original.isupper():
+            self._mask(repertoire, names_only)
+        else:
+            self.shouting = False
+            self.text = repertoire.simplified(self.original)
+        self.clauses = [self.text]
+        """What is decoded: the text, or its parts if the model has failed on the whole."""
+
+    def _mask(self, repertoire: Repertoire, names_only: bool) -> None:
+        source, sentence, spans = self.source, self.sentence, self.spans
         self._own_names = {int(number) for number in NAME.findall(self.original)}
         self._names = (f"X{n}" for n in count(1) if n not in self._own_names)
         self._counts = (str(n) for n in count(_FIRST_COUNT) if str(n) not in self.original)
-        # Pairs of the same place in the masked text and in the source.
-        self._anchors = [(0, sentence.start)]
 
         edges = [sentence.start, *(e for span in spans for e in span[:2]), sentence.end]
         prose = [source[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
@@ -69,8 +80,6 @@ class MaskedSentence:
         for span, following in zip(spans, prose[1:], strict=True):
             self._append(span, self._stand_in(span, repertoire, names_only), following)
             self.text += repertoire.simplified(following)
-        self.clauses = [self.text]
-        """What is decoded: the text, or its parts if the model has failed on the whole."""
 
     def _stand_in(self, span: Span, repertoire: Repertoire, names_only: bool) -> str | None:
         """None where only a name will do."""
@@ -97,7 +106,7 @@ class MaskedSentence:
 
     def origin(self, start: int, end: int) -> tuple[int, int]:
         """The place in the source of a word of the masked text."""
-        index = bisect_right(self._anchors, start, key=lambda anchor: anchor[0]) - 1
+        index = bisect_right(self._anchors, start, key=itemgetter(0)) - 1
         if index % 2:
             return self.slots[index // 2].span[:2]
         masked, source = self._anchors[index]
