@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
+from functools import lru_cache
 
 from dragoman.cache import Cache
 from dragoman.live_routes import LiveRoutes
@@ -72,7 +73,7 @@ class Backend:
         repertoire = models.repertoire(legs[0].forward[0], direction.source)
         return Pipeline(
             [Decoder(leg, models.get, self._queues[traffic]) for leg in legs],
-            Rules(direction, repertoire, Glossary(options.terms)),
+            Rules(direction, repertoire, _glossary(tuple(options.terms.items()))),
             Effort(options.quality, candidates=options.alternatives + 1),
             self.cache,
             self.metrics,
@@ -84,6 +85,12 @@ class Backend:
         for queue in self._queues.values():
             queue.close()
         self.pool.close()
+
+
+@lru_cache(maxsize=8)
+def _glossary(terms: tuple[tuple[str, str], ...]) -> Glossary:
+    """Making thousands of terms ready takes longer than translating a sentence."""
+    return Glossary(dict(terms))
 
 
 def _needed(legs: Sequence[Route], quality: Quality) -> list[str]:

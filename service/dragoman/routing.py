@@ -1,9 +1,10 @@
 """Finds the routes that serve a request, and the language that it is in."""
 
+import asyncio
 import re
 from collections.abc import Collection, Mapping
 
-from dragoman_models.detection import language_probabilities
+from dragoman_models.detection import is_detector_loaded, language_probabilities, load_detector
 from dragoman_models.errors import InvalidInput
 from dragoman_models.languages import Direction, language_code, language_name
 from dragoman_models.routes import Route
@@ -87,3 +88,8 @@ class RouteTable:
         posterior = {code: priors[code] * (evidence[code] + 1e-12) for code in priors}
         source = max(posterior, key=posterior.__getitem__)
         return source, posterior[source] / sum(posterior.values())
+
+
+async def detector_ready() -> None:
+    """Detection holds the GIL, so only loading gains from a thread. Others get a turn anyway."""
+    await (asyncio.sleep(0) if is_detector_loaded() else asyncio.to_thread(load_detector))

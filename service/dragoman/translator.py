@@ -16,7 +16,7 @@ from dragoman.options import MAX_TEXTS, Options, OptionValues
 from dragoman.pipeline import Advance, Outcome
 from dragoman.queues import Traffic
 from dragoman.results import Alternative, Fault, Scores, Translation
-from dragoman.routing import RouteTable, split_target_tag
+from dragoman.routing import RouteTable, detector_ready, split_target_tag
 from dragoman.settings import Settings
 from dragoman.text.markup import lift
 from dragoman.text.segments import Segment
@@ -236,7 +236,8 @@ async def _direction(
     sample = "\n".join(segment.text[:SAMPLE_CHARACTERS] for segment in spread)
     parts = lift(Segment(sample[: 2 * SAMPLE_CHARACTERS]))
     prose = " ".join(without_patterns(part.text) for part in parts)
-    detected, confidence = await asyncio.to_thread(table.detect, prose, target)
+    await detector_ready()
+    detected, confidence = table.detect(prose, target)
     return Direction(detected, target), confidence
 
 

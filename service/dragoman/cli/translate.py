@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -71,8 +72,13 @@ def translate(
 
     Example: dragoman translate --file manual/ --to de,fr -o translated/
     """
-    from dragoman.jobs.translation import target_codes
     from dragoman.options import Options
+    from dragoman_models.detection import load_detector
+
+    if source in (None, "auto"):
+        # Unpacking it needs no GIL, and takes about as long as the rest of the start.
+        threading.Thread(target=load_detector).start()
+    from dragoman.jobs.translation import target_codes
 
     options = Options.given(
         source=source, quality=quality, format=format, alternatives=alternatives

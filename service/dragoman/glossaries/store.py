@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -13,6 +14,7 @@ from dragoman.glossaries.listing import GlossarySummary, StoredGlossary, summary
 from dragoman_models.errors import Conflict, NotFound, TooLarge
 
 MAX_GLOSSARIES = 1000
+_KEPT_PARSED = 4
 
 _STAMPS = (glossaries.c.id, glossaries.c.created_at, glossaries.c.updated_at)
 
@@ -55,6 +57,7 @@ class Glossaries:
     def delete(self, connection: sa.Connection, owner: str, id: str) -> None:
         if not connection.execute(glossaries.delete().where(_is(owner, id))).rowcount:
             raise _not_found()
+        _parsed.cache_clear()
 
 
 def _is(owner: str, id: str) -> sa.ColumnElement[bool]:
@@ -65,9 +68,14 @@ def _read(connection: sa.Connection, owner: str, id: str) -> StoredGlossary:
     query = sa.select(*_STAMPS, glossaries.c.content).where(_is(owner, id))
     if (row := connection.execute(query).first()) is None:
         raise _not_found()
-    fields = row._asdict()
-    content = json.loads(fields.pop("content"))
-    return StoredGlossary.model_validate(fields | content)
+    return _parsed(*row)
+
+
+@lru_cache(maxsize=_KEPT_PARSED)
+def _parsed(id: str, created_at: float, updated_at: float, content: str) -> StoredGlossary:
+    """Every request that names a glossary reads it, and checking its terms costs more than that."""
+    stamps = {"id": id, "created_at": created_at, "updated_at": updated_at}
+    return StoredGlossary.model_validate(stamps | json.loads(content))
 
 
 def _columns(glossary: Glossary) -> dict[str, Any]:

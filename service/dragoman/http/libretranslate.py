@@ -1,6 +1,5 @@
 """LibreTranslate's API."""
 
-import asyncio
 import math
 from collections.abc import Collection
 from typing import Annotated, Any, Literal
@@ -23,6 +22,7 @@ from dragoman.http.parameters import Parameters
 from dragoman.jobs.inputs import Input
 from dragoman.keys import Forbidden, KeyInvalid, KeyMissing
 from dragoman.options import MAX_ALTERNATIVES, Options, plain_options
+from dragoman.routing import detector_ready
 from dragoman_models.detection import SAMPLE_CHARACTERS, language_probabilities
 from dragoman_models.errors import InvalidInput
 from dragoman_models.languages import language_code, language_name
@@ -105,10 +105,10 @@ async def detect(request: Request) -> list[dict[str, Any]]:
     if not any(map(str.isalpha, sample)):
         return [_detected("en", 0)]
     served = _codes(request)
-    probabilities = await asyncio.to_thread(language_probabilities, sample)
+    await detector_ready()
     weights = {
         code: probability * (_SERVED_PRIOR if code in served else 1)
-        for code, probability in probabilities.items()
+        for code, probability in language_probabilities(sample).items()
     }
     code = max(weights, key=weights.__getitem__)
     return [_detected(code, weights[code] / sum(weights.values()))]

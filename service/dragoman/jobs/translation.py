@@ -28,7 +28,7 @@ _CHUNKS_IN_FLIGHT = 2
 _FILES_AT_ONCE = 16
 _BYTES_AT_ONCE = 4 * 2**20
 
-# Not asyncio's own pool, in which short requests have their language detected.
+# Not asyncio's own pool, for which short requests wait while the detector loads.
 _threads = ThreadPoolExecutor(4, "dragoman-documents")
 
 
