@@ -8,6 +8,8 @@ output: run             # The same command resumes whatever run is here.
 directions: [de-fr]     # [all that the corpora have] Several targets make one <2xx> model.
 language: null          # Instead of directions, for a network of kind language.
 start_from: null        # A checkpoint to fine-tune. `network` may then be left out.
+pretrained: null        # A stored OPUS-MT, M2M-100 or T5 to fine-tune, in place of `network`.
+distillation: null      # Like {teachers: [run], share: 0.5, level: global, queue: 30000}.
 
 network:                # Or only the name of a preset: `network: transformer-big`.
   preset: transformer-student  # [transformer-base] Gives the values that are left out below.
@@ -32,7 +34,7 @@ batches:
   tag_back_translations: true  # [true] Their sources start with <BT>.
 
 optimizer:
-  kind: muon            # [adamw]
+  kind: muon            # [adamw] Or adafactor, whose rate is a share of each weight's size.
   learning_rate: 0.012  # [0.0005] The peak, at the end of the warm-up.
   warmup_steps: 60      # [4000]
   schedule: linear      # [inverse-sqrt] Or constant. linear reaches zero as the run ends.

@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -63,20 +64,13 @@ class Checkpoint:
         weights: Mapping[str, Tensor],
         tokenizer_folder: Path,
     ) -> "Checkpoint":
-        """The folder appears by one rename, so it never holds half of a checkpoint."""
-        draft = folder.with_name(f".{folder.name}.draft")
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir(parents=True)
-        save_file({name: tensor.cpu() for name, tensor in weights.items()}, draft / WEIGHTS_FILE)
-        with (draft / WEIGHTS_FILE).open("r+b") as file:
-            os.fsync(file.fileno())
-        for name in description.tokenizer_files:
-            shutil.copyfile(tokenizer_folder / name, draft / name)
-        description.write(draft / DESCRIPTION_FILE)
-        # safetensors makes its files private, and a server may well run as another user.
-        shutil.copymode(draft / DESCRIPTION_FILE, draft / WEIGHTS_FILE)
-        shutil.rmtree(folder, ignore_errors=True)
-        draft.rename(folder)
+        with replacing(folder) as draft:
+            save_file({name: one.cpu() for name, one in weights.items()}, draft / WEIGHTS_FILE)
+            for name in description.tokenizer_files:
+                shutil.copyfile(tokenizer_folder / name, draft / name)
+            description.write(draft / DESCRIPTION_FILE)
+            # safetensors makes its files private, and a server may well run as another user.
+            shutil.copymode(draft / DESCRIPTION_FILE, draft / WEIGHTS_FILE)
         return cls(folder)
 
     @cached_property
@@ -110,10 +104,26 @@ class Checkpoint:
         )
 
 
-def average_weights(checkpoints: Sequence[Checkpoint]) -> dict[str, Tensor]:
-    """Holds one checkpoint in memory at a time, beside the sum."""
+@contextmanager
+def replacing(folder: Path) -> Iterator[Path]:
+    """A draft that becomes the folder by one rename, so that it never holds half of its files."""
+    draft = folder.with_name(f".{folder.name}.draft")
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir(parents=True)
+    yield draft
+    for path in draft.iterdir():
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
+    shutil.rmtree(folder, ignore_errors=True)
+    draft.rename(folder)
+
+
+def average_weights(each: Iterable[Mapping[str, Tensor]]) -> dict[str, Tensor]:
+    """Holds one set of weights in memory at a time, beside the sum."""
     total: dict[str, Tensor] = {}
-    for checkpoint in checkpoints:
-        for name, tensor in checkpoint.weights().items():
+    count = 0
+    for weights in each:
+        count += 1
+        for name, tensor in weights.items():
             total.setdefault(name, torch.zeros(tensor.shape)).add_(tensor)
-    return {name: tensor / len(checkpoints) for name, tensor in total.items()}
+    return {name: tensor / count for name, tensor in total.items()}

@@ -57,15 +57,31 @@ def download(repository: str, report: Report, pickles: bool = True) -> Path:
     return Path(str(paths[0])).parent
 
 
-def _needed(repository: str, names: Sequence[str]) -> list[str]:
-    def matching(patterns: Sequence[str]) -> list[str]:
-        top_level = (name for name in names if "/" not in name)
-        return [name for name in top_level if any(fnmatchcase(name, p) for p in patterns)]
+def cached(repository: str) -> Path | None:
+    """The folder of the last download, if its weights are still there."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+    from huggingface_hub.file_download import repo_folder_name
 
+    root = Path(HF_HUB_CACHE, repo_folder_name(repo_id=repository, repo_type="model"))
+    weights = [file for first, *_ in _WEIGHTS for file in root.glob(f"snapshots/*/{first}")]
+    return max(weights, key=lambda file: file.lstat().st_mtime).parent if weights else None
+
+
+def companions(names: Sequence[str]) -> list[str]:
+    """Of a checkpoint's files, those that an import needs beside the weights."""
+    return _matching(names, _COMPANIONS)
+
+
+def _needed(repository: str, names: Sequence[str]) -> list[str]:
     for patterns in _WEIGHTS:
-        if matching(patterns[:1]):
-            return matching(_COMPANIONS) + matching(patterns)
+        if _matching(names, patterns[:1]):
+            return companions(names) + _matching(names, patterns)
     raise ModelError(f"{repository} has no PyTorch or CTranslate2 weights. Choose another model.")
+
+
+def _matching(names: Sequence[str], patterns: Sequence[str]) -> list[str]:
+    top_level = (name for name in names if "/" not in name)
+    return [name for name in top_level if any(fnmatchcase(name, p) for p in patterns)]
 
 
 def _explain(repository: str, error: BaseException) -> ModelError:

@@ -39,7 +39,7 @@ def save_tokenizer(folder: Path, file: Path) -> None:
 
 class _Converter(TransformersConverter):  # type: ignore[misc]
     def load_model(self, model_class: Any, folder: str, **options: Any) -> Any:
-        return _load_network(model_class, Path(folder))
+        return load_network(model_class, Path(folder))
 
     def load_tokenizer(self, tokenizer_class: Any, folder: str, **options: Any) -> Any:
         return _load_tokenizer(Path(folder))
@@ -61,7 +61,7 @@ def alignment_layer(depth: int) -> int:
     return depth * 4 // 5
 
 
-def _load_network(network_class: Any, folder: Path) -> Any:
+def load_network(network_class: Any, folder: Path) -> Any:
     network, loading = network_class.from_pretrained(
         folder,
         dtype=torch.float32,
@@ -89,7 +89,7 @@ class Original:
         self._manifest = manifest
         self._vocabulary_size = vocabulary_size
         self._tokenizer = _load_tokenizer(folder)
-        self._network = _load_network(
+        self._network = load_network(
             transformers.AutoModelForCausalLM
             if manifest.kind == "language"
             else transformers.AutoModelForSeq2SeqLM,

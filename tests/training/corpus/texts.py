@@ -39,7 +39,5 @@ def write_aligned(stem, rows, languages=("de", "fr")):
 def stored_rows(corpus, split="train"):
     rows = []
     for shard in corpus.shards(split):
-        sides = {language: corpus.sequences(shard, language) for language in shard.languages}
-        for line in range(shard.lines):
-            rows.append(tuple(corpus.codec.decode(s[line], code) for code, s in sides.items()))
+        rows += zip(*(corpus.lines(shard, code) for code in shard.languages), strict=True)
     return rows

@@ -16,7 +16,7 @@ def test_the_fused_loss_equals_the_plain_one(smoothing):
     fused = projected_cross_entropy(*inputs, targets, smoothing)
 
     torch.testing.assert_close(fused.objective, plain)
-    unsmoothed = functional.cross_entropy(logits, targets, reduction="sum")
+    unsmoothed = functional.cross_entropy(logits, targets, reduction="none")
     torch.testing.assert_close(fused.cross_entropy, unsmoothed)
     torch.testing.assert_close(
         torch.autograd.grad(fused.objective / 600, inputs), torch.autograd.grad(plain / 600, inputs)

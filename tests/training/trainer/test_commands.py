@@ -2,21 +2,14 @@ from pathlib import Path
 
 import pytest
 import yaml
-from typer.testing import CliRunner
 
-from dragoman.cli import app
 from dragoman_models.errors import InvalidInput
 from dragoman_training.trainer.config import TrainingConfig
+from tests.training.commands import dragoman
 from tests.training.toy_runs import toy_corpus
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "training.yaml"
 LEAST = "corpora: ~/Wörter\noutput: run\nnetwork: msc-48\nstop: {steps: 9}\n"
-
-
-def dragoman(*arguments):
-    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.stdout
 
 
 def test_the_example_names_every_setting():

@@ -128,7 +128,7 @@ def test_the_mean_of_the_best_checkpoints_wins_if_it_is_better(corpus, tmp_path)
     members = [Checkpoint(tmp_path / f"checkpoints/{step}") for step in (4, 8)]
     first, second = (member.weights() for member in members)
     mean = {name: (first[name] + second[name]) / 2 for name in first}
-    torch.testing.assert_close(average_weights(members), mean)
+    torch.testing.assert_close(average_weights([first, second]), mean)
     torch.testing.assert_close(Checkpoint(tmp_path).weights(), mean)
 
 

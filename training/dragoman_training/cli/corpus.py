@@ -8,9 +8,11 @@ from typing import Annotated
 import typer
 
 from dragoman_models.errors import NotFound
+from dragoman_training.cli import synthesis
 from dragoman_training.cli.display import listed, progress_bar
 
-app = typer.Typer(no_args_is_help=True, help="Clean, select and prepare training text.")
+app = typer.Typer(no_args_is_help=True, help="Clean, select and synthesize training text.")
+app.add_typer(synthesis.app)
 
 Languages = Annotated[str, typer.Option("--languages", "-l", help="Like de,fr.")]
 Out = Annotated[Path, typer.Option("--out", "-o", help="A new folder.")]
@@ -43,7 +45,7 @@ def prepare(
     """
     from dragoman_training.corpus.prepare import CorpusSettings, prepare
     from dragoman_training.corpus.report import summary
-    from dragoman_training.recipes.settings import changed, validated
+    from dragoman_training.settings import changed, validated
 
     given = {
         "languages": listed(languages),
@@ -78,6 +80,25 @@ def select(
     settings = SelectionSettings(corpora=tuple(corpora), in_domain=tuple(in_domain), keep=keep)
     with progress_bar() as progress:
         corpus = select(settings, out, progress)
+    print(summary(corpus))
+
+
+@app.command()
+def merge(
+    corpora: Annotated[list[Path], typer.Argument(help="Prepared with any vocabularies.")],
+    out: Out,
+    size: Annotated[int, typer.Option(help="Of the new vocabulary.")] = 32_000,
+) -> None:
+    """Join corpora under a new vocabulary, such as a small one for a student.
+
+    Example: dragoman corpus merge corpus taught --size 8000 -o student-corpus
+    """
+    from dragoman_training.corpus.merging import MergeSettings, merge
+    from dragoman_training.corpus.report import summary
+
+    settings = MergeSettings.given(corpora=corpora, vocabulary={"size": size})
+    with progress_bar() as progress:
+        corpus = merge(settings, out, progress)
     print(summary(corpus))
 
 
@@ -120,9 +141,7 @@ def text(folder: Folder, languages: Languages) -> None:
     table = csv.writer(sys.stdout, delimiter="\t", lineterminator="\n")
     table.writerow(codes)
     for shard in shards:
-        sides = {code: corpus.sequences(shard, code) for code in codes}
-        for line in range(shard.lines):
-            table.writerow(corpus.codec.decode(side[line], code) for code, side in sides.items())
+        table.writerows(zip(*(corpus.lines(shard, code) for code in codes), strict=True))
 
 
 @app.command()

@@ -50,7 +50,7 @@ def evaluate(
     from dragoman_models.store import ModelStore, default_home
     from dragoman_training.evaluation.run import EvaluationSettings, evaluate
     from dragoman_training.evaluation.systems import System
-    from dragoman_training.recipes.settings import validated
+    from dragoman_training.settings import validated
 
     if grid and (grid.suffix.lower() not in _PICTURES or not grid.parent.is_dir()):
         raise InvalidInput(f"{grid} must be a PNG, SVG or PDF file in a folder that exists.")

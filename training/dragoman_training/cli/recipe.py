@@ -11,11 +11,16 @@ from dragoman_models.errors import InvalidInput
 from dragoman_training.cli.display import bars
 
 if TYPE_CHECKING:
+    from dragoman_training.recipes.recipe import Recipe
     from dragoman_training.recipes.resources import Share
+    from dragoman_training.recipes.workspace import Workspace
 
 app = typer.Typer(no_args_is_help=True, help="Go from raw text to served routes.")
 
 RecipeName = Annotated[str, typer.Argument(help="A YAML file, or a name from `recipe list`.")]
+Changes = Annotated[list[str] | None, typer.Option("--set", help="A parameter, like name=value.")]
+Cores = Annotated[int | None, typer.Option(min=1, help="At most. Default: all.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Check it, and list its stages.")]
 
 
 @app.command()
@@ -25,13 +30,9 @@ def run(
         Path | None, typer.Option("--out", "-o", help="The run's folder. Default: runs/RECIPE.")
     ] = None,
     data: Annotated[Path | None, typer.Option(help="The text, in place of a download.")] = None,
-    changes: Annotated[
-        list[str] | None, typer.Option("--set", help="A parameter, like name=value.")
-    ] = None,
-    cores: Annotated[int | None, typer.Option(min=1, help="At most. Default: all.")] = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Check it, and list its stages.")
-    ] = False,
+    changes: Changes = None,
+    cores: Cores = None,
+    dry_run: DryRun = False,
 ) -> None:
     """Run the stages that are out of date. After an interruption, run it again to resume.
 
@@ -39,34 +40,42 @@ def run(
     """
     from dragoman_models.routes import RouteStore
     from dragoman_models.store import ModelStore, default_home
-    from dragoman_training.corpus.report import markdown_table
-    from dragoman_training.recipes import runner
-    from dragoman_training.recipes.recipe import find_recipe, plan, read_recipe
-    from dragoman_training.recipes.resources import Share
-    from dragoman_training.recipes.stages import KINDS
+    from dragoman_training.recipes.recipe import find_recipe, literal, read_recipe
     from dragoman_training.recipes.workspace import Workspace
 
     if data and not data.exists():
         raise InvalidInput(f"{data} does not exist. Give --data the folder of the text.")
     path = find_recipe(recipe)
     workspace = Workspace(out or Path("runs", path.stem), RouteStore(ModelStore(default_home())))
-    steps = plan(read_recipe(path, changes or (), data), workspace.folder, KINDS)
+    given = {"parameters": {"data": literal(str(data))}} if data else {}
+    carry_out(read_recipe(path, changes or (), given), workspace, cores, dry_run)
+
+
+def carry_out(
+    recipe: "Recipe", workspace: "Workspace", cores: int | None, dry_run: bool
+) -> list[str]:
+    """Prints the report, or what is to do. Returns the names of the stages."""
+    from dragoman_training.corpus.report import markdown_table
+    from dragoman_training.recipes import runner
+    from dragoman_training.recipes.recipe import plan
+    from dragoman_training.recipes.resources import Share
+    from dragoman_training.recipes.stages import KINDS
+
+    steps = plan(recipe, workspace.folder, KINDS)
     if dry_run:
         done = runner.up_to_date(steps, workspace)
-        rows = [
-            [
-                s.name,
-                s.kind,
-                ", ".join(sorted(s.needs)),
-                "up to date" if s.name in done else "to do",
-            ]
-            for s in steps
-        ]
+        states = {step.name: "up to date" if step.name in done else "to do" for step in steps}
+        rows = [[s.name, s.kind, _some(sorted(s.needs)), states[s.name]] for s in steps]
         print(markdown_table(["Stage", "Kind", "Needs", "State"], rows))
-        return
-    with bars() as display:
-        report = runner.run(steps, workspace, Share.whole_machine(cores), _Display(display))
-    print(f"\n{report}\n\nThis report is in {workspace.folder / runner.REPORT_FILE}.")
+    else:
+        with bars() as display:
+            report = runner.run(steps, workspace, Share.whole_machine(cores), _Display(display))
+        print(f"\n{report}\n\nThis report is in {workspace.folder / runner.REPORT_FILE}.")
+    return [step.name for step in steps]
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more"
 
 
 @app.command("list")

@@ -1,22 +1,25 @@
 """`dragoman train`"""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 app = typer.Typer()
 
+Corpora = Annotated[
+    list[Path] | None, typer.Option(help="A prepared corpus, instead of `corpora`. Repeatable.")
+]
+Out = Annotated[
+    Path | None, typer.Option("--out", "-o", help="The run's folder, instead of `output`.")
+]
+
 
 @app.command()
 def train(
     config: Annotated[Path, typer.Argument(help="The run's settings, in YAML.")],
-    corpus: Annotated[
-        list[Path] | None, typer.Option(help="A prepared corpus, instead of `corpora`. Repeatable.")
-    ] = None,
-    out: Annotated[
-        Path | None, typer.Option("--out", "-o", help="The run's folder, instead of `output`.")
-    ] = None,
+    corpus: Corpora = None,
+    out: Out = None,
 ) -> None:
     """Train a model. The same command resumes a run that was stopped or killed.
 
@@ -26,8 +29,7 @@ def train(
     """
     from dragoman_training.trainer.config import TrainingConfig
 
-    overrides: dict[str, Any] = {"corpora": corpus, "output": out}
-    settings = TrainingConfig.from_yaml(config, **{k: v for k, v in overrides.items() if v})
+    settings = TrainingConfig.from_yaml(config, corpora=corpus, output=out)
 
     from dragoman_training.trainer import run
     from dragoman_training.trainer.monitor import progress_bar, summary
@@ -42,4 +44,7 @@ def train(
     chosen = f"the mean of steps {steps}" if len(result.averaged_steps) > 1 else f"step {steps}"
     print(f"Trained for {result.steps} steps in {result.seconds / 60:.1f} minutes.")
     print(f"{result.checkpoint} is {chosen}, with {summary(result.scores)}.")
-    print(f"To serve it: dragoman export {settings.output} --name NAME")
+    if settings.pretrained:
+        print(f"To serve it: dragoman models import {result.checkpoint} --name NAME")
+    else:
+        print(f"To serve it: dragoman export {settings.output} --name NAME")

@@ -37,6 +37,11 @@ class CleaningSettings(Record):
     drop_copies: bool = True
     """Pairs of three words or more whose sides differ only in case and punctuation."""
 
+    def have_unfit_lengths(self, sides: Sequence[Encoded]) -> NDArray[np.bool_]:
+        lengths = np.array([side.lengths for side in sides])  # [languages, lines]
+        limit = np.minimum(self.max_length_ratio * lengths.min(0), self.max_pieces)
+        return np.asarray(lengths.max(0) > limit)
+
 
 class Verdict(IntEnum):
     """The first filter that a line fails."""
@@ -143,12 +148,8 @@ class Cleaner:
         ]
         judged, keys = zip(*map(self.filters.judge, sides, languages), strict=True)
         encoded = list(map(self._encoder.encode, sides))
-        lengths = np.array([side.lengths for side in encoded])  # [languages, lines]
-        unfit = (
-            (lengths.max(0) > settings.max_pieces)
-            | (lengths.max(0) > settings.max_length_ratio * lengths.min(0))
-            | (np.array([list(map(len, lines)) for lines in batch]).max(0) > longest)
-        )
+        characters = np.array([list(map(len, lines)) for lines in batch])  # [languages, lines]
+        unfit = settings.have_unfit_lengths(encoded) | (characters.max(0) > longest)
         verdicts = [*judged, np.where(unfit, Verdict.LENGTH, Verdict.KEPT)]
         if settings.drop_copies and len(languages) == 2:
             copies = [

@@ -2,10 +2,13 @@
 
 import hashlib
 import shutil
+from collections.abc import Iterable
 from dataclasses import dataclass
 from http.client import HTTPException
 from pathlib import Path
 from urllib.request import urlopen
+
+import langcodes
 
 from dragoman_models.errors import DragomanError, InvalidInput
 from dragoman_models.line_files import read_lines
@@ -17,9 +20,11 @@ _TIMEOUT_SECONDS = 30
 @dataclass(frozen=True)
 class Dataset:
     url: str
-    files: dict[str, tuple[str, str]]
-    """By the name that it is saved under: its name at `url`, and its `text_checksum`."""
+    files: dict[str, tuple[str, str | None]]
+    """By the name that it is saved under: its name at `url`, and its `text_checksum` unless the
+    address names one commit."""
     credit: str
+    alternative: str = "a folder with --data"
 
 
 DATASETS = {
@@ -69,6 +74,37 @@ DATASETS = {
 }
 
 
+NTREX_URL = (
+    "https://raw.githubusercontent.com/MicrosoftTranslator/NTREX/"
+    "c9f006f2c132c932b83ccd7aaa6a35930dd9c370/NTREX-128"
+)
+# The files that are not named by their language's three letters alone.
+_NTREX_NAMES = {
+    "en": "src.eng",
+    "ar": "ref.arb",
+    "az": "ref.aze-Latn",
+    "no": "ref.nob",
+    "sr": "ref.srp-Cyrl",
+    "sr-Latn": "ref.srp-Latn",
+    "zh": "ref.zho-CN",
+    "zh-Hant": "ref.zho-TW",
+}
+
+
+def ntrex(languages: Iterable[str]) -> Dataset:
+    """The same news in over a hundred languages, saved as `news.de` and so on."""
+    names = {
+        code: _NTREX_NAMES.get(code) or f"ref.{langcodes.Language.get(code).to_alpha3()}"
+        for code in languages
+    }
+    return Dataset(
+        NTREX_URL,
+        {f"news.{code}": (f"newstest2019-{name}.txt", None) for code, name in names.items()},
+        "NTREX-128, by Federmann, Kocmi and Xin (2022), is under CC BY-SA 4.0.",
+        "a test set with --general",
+    )
+
+
 def text_checksum(path: Path) -> str:
     """SHA-256 of the words and lines, which stays the same however the file is compressed."""
     text = "\n".join(" ".join(line.split()) for line in read_lines(path))
@@ -86,12 +122,12 @@ def download(dataset: Dataset, folder: Path, progress: Progress = silent) -> Non
         try:
             with urlopen(url, timeout=_TIMEOUT_SECONDS) as reply, draft.open("wb") as file:
                 shutil.copyfileobj(reply, file)
-            if text_checksum(draft) != checksum:
+            if checksum and text_checksum(draft) != checksum:
                 raise InvalidInput("its checksum is not that of the published file")
             draft.replace(folder / name)
         except (OSError, HTTPException, InvalidInput) as error:
             raise DragomanError(
-                f"{url} could not be fetched: {error}. Try again, or give a folder with --data."
+                f"{url} could not be fetched: {error}. Try again, or give {dataset.alternative}."
             ) from error
         finally:
             draft.unlink(missing_ok=True)

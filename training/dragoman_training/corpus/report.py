@@ -1,5 +1,6 @@
 """What cleaning took away, laid out as Table 1 of Lai, Libovický and Fraser (2021)."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
@@ -79,6 +80,15 @@ def summary(corpus: PreparedCorpus) -> str:
     if report := cleaning_report(corpus):
         parts.insert(0, report.table())
     return "\n\n".join(parts)
+
+
+def brief(corpus: PreparedCorpus) -> str:
+    """The training text, in one line."""
+    lines: Counter[str] = Counter()
+    for shard in corpus.shards("train"):
+        kind = f"{shard.origin} pairs" if len(shard.languages) > 1 else "monolingual lines"
+        lines[kind] += shard.lines
+    return ", ".join(f"{count:,} {kind}" for kind, count in lines.items()) or "nothing"
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

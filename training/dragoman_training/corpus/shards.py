@@ -69,6 +69,11 @@ class Sequences:
     offsets: NDArray[np.int64]  # [lines + 1]
     lengths: NDArray[np.int32]  # [lines], without tags and end mark
 
+    @classmethod
+    def of(cls, lines: "Encoded") -> "Sequences":
+        offsets = np.concatenate([[0], lines.lengths.cumsum(dtype=np.int64)])
+        return cls(lines.tokens, offsets, lines.lengths)
+
     def __len__(self) -> int:
         return len(self.lengths)
 
@@ -175,6 +180,14 @@ class PreparedCorpus:
             _mapped(Path(f"{stem}.lengths"), "<i4", shard.lines),
         )
 
+    def lines(
+        self, shard: Shard, language: str, numbers: Iterable[int] | None = None
+    ) -> Iterator[str]:
+        """As text again: all of them, or those with these numbers."""
+        sequences = self.sequences(shard, language)
+        for number in range(shard.lines) if numbers is None else numbers:
+            yield self.codec.decode(sequences[number].tolist(), language)
+
     def text(self, shard: Shard, language: str) -> list[str]:
         """Of a validation or test shard, before any preparation."""
         content = (self.folder / f"{shard.name}.{language}.txt").read_bytes()
@@ -218,7 +231,7 @@ class CorpusWriter:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / DESCRIPTION_FILE).unlink(missing_ok=True)
         codec.copy_to(folder)
-        self._folder, self._codec = folder, codec
+        self._folder, self.codec = folder, codec
         self._token_type: Literal["<u2", "<u4"] = "<u2" if len(codec.vocabulary) <= 2**16 else "<u4"
         self._shards: list[Shard] = []
 
@@ -244,13 +257,13 @@ class CorpusWriter:
             for language in shard.languages:
                 content = "".join(line.replace("\n", " ") + "\n" for line in lines[language])
                 (self._folder / f"{shard.name}.{language}.txt").write_bytes(content.encode())
-        batch = [Encoded.of(self._codec.encode(lines[code], code)) for code in shard.languages]
+        batch = [Encoded.of(self.codec.encode(lines[code], code)) for code in shard.languages]
         return self.add(shard, [batch])
 
     def finish(self) -> PreparedCorpus:
         filled = tuple(shard for shard in self._shards if shard.lines)
         CorpusDescription(
-            tokenizer=self._codec.files, token_type=self._token_type, shards=filled
+            tokenizer=self.codec.files, token_type=self._token_type, shards=filled
         ).write(self._folder / DESCRIPTION_FILE)
         return PreparedCorpus(self._folder)
 

@@ -99,11 +99,14 @@ def find_monolingual(patterns: Sequence[str], languages: Sequence[str]) -> list[
     """One source for each file and language."""
     sources = []
     for pattern in patterns:
+        paths = matching_files(pattern)
+        whole = [_listed(pattern, languages)] if "," in pattern and not paths else []
+        for path in paths:
+            whole += _in_one_file(path, languages, named=Path(pattern) == path)
         found = [
             replace(source, files={language: path})
-            for path in matching_files(pattern)
-            for source in _in_one_file(path, languages, named=Path(pattern) == path)
-            for language in source.files
+            for source in whole
+            for language, path in source.files.items()
         ]
         sources += found or _nothing_found(pattern, languages)
     return _distinct(sources)

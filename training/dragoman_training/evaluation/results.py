@@ -27,6 +27,8 @@ class Row(Record):
     direction: str
     """Or `mean`."""
     scores: dict[str, Score]
+    speed: float | None = None
+    """In source words a second."""
 
 
 class Evaluation(Record):
@@ -53,6 +55,7 @@ class Evaluation(Record):
         many = len(self.by_direction(self.systems[0], "BLEU")) > _MOST_DIRECTIONS_LISTED
         compared = len(self.systems) > 1
         header = ["System", "Direction", *metrics, *["p (BLEU)"] * compared, *["Best BLEU"] * many]
+        timed = any(row.speed for row in self.rows) and not many
         rows = []
         for row in self.rows:
             if many and row.direction != MEAN:
@@ -60,12 +63,14 @@ class Evaluation(Record):
             p_value = row.scores["BLEU"].p_value
             cells = [row.system, row.direction, *(row.scores.get(name, "") for name in metrics)]
             cells += ["" if p_value is None else f"{p_value:.3f}"] * compared
+            cells += [f"{row.speed:,.0f}" if row.speed else ""] * timed
             rows.append(cells + [self._best(row.system)] * many)
         notes = "± is half of the 95% bootstrap interval."
         if compared:
             notes += f" * differs from the {self.baseline} system at p < {_SIGNIFICANT}."
         signatures = "\n".join(f"    {signature}" for signature in self.signatures)
-        return f"On {self.test}:\n\n{markdown_table(header, rows)}\n\n{notes}\n\n{signatures}"
+        table = markdown_table(header + ["Words/s"] * timed, rows)
+        return f"On {self.test}:\n\n{table}\n\n{notes}\n\n{signatures}"
 
     def _best(self, system: str) -> str:
         direction, value = max(self.by_direction(system, "BLEU").items(), key=lambda item: item[1])

@@ -32,15 +32,33 @@ Estimates = dict[str, dict[str, Estimate]]
 """By direction and metric."""
 
 
-class EvaluationSettings(Record):
-    test: str
-    """Parallel text, named as for a corpus."""
+class Directions(Record):
     directions: tuple[DirectionName, ...] = ()
     languages: tuple[Language, ...] = ()
     """Stands for every direction among them."""
+
+    @model_validator(mode="after")
+    def _names_some(self) -> Self:
+        if not self.all_directions:
+            raise ValueError("name the directions, like de-fr, or two or more languages")
+        return self
+
+    @property
+    def all_directions(self) -> list[Direction]:
+        among = (Direction(*pair) for pair in permutations(dict.fromkeys(self.languages), 2))
+        return list(dict.fromkeys([*map(Direction.parse, self.directions), *among]))
+
+
+class EvaluationSettings(Directions):
+    test: str
+    """Parallel text, named as for a corpus."""
     systems: tuple[System, ...] = Field(default=(System(name="route"),), min_length=1)
     baseline: Literal["first", "previous"] = "first"
     """What each system is tested against."""
+    lines: int | None = Field(default=None, ge=1)
+    """Scores only this many, from the start."""
+    speed: bool = False
+    """Also reports source words a second, which is worth nothing on a busy machine."""
     spbleu: Path | None = None
     """FLORES's SentencePiece model."""
     bertscore: str | None = None
@@ -49,8 +67,6 @@ class EvaluationSettings(Record):
 
     @model_validator(mode="after")
     def _is_unambiguous(self) -> Self:
-        if not self.all_directions:
-            raise ValueError("name the directions, like de-fr, or two or more languages")
         if len({system.name for system in self.systems}) < len(self.systems):
             raise ValueError("each system needs a name of its own")
         for system in self.systems:
@@ -58,11 +74,6 @@ class EvaluationSettings(Record):
             if system.hypotheses and len(set(files)) < len(files):
                 raise ValueError(f"put {{source}} and {{target}} in the path {system.hypotheses}")
         return self
-
-    @property
-    def all_directions(self) -> list[Direction]:
-        among = (Direction(*pair) for pair in permutations(dict.fromkeys(self.languages), 2))
-        return list(dict.fromkeys([*map(Direction.parse, self.directions), *among]))
 
 
 def evaluate(
@@ -72,7 +83,10 @@ def evaluate(
     progress: Progress = silent,
 ) -> Evaluation:
     """With a folder, leaves the translations and the scores there."""
-    texts = held_out_sets(settings.test, settings.all_directions)
+    texts = {
+        direction: {code: lines[: settings.lines] for code, lines in text.items()}
+        for direction, text in held_out_sets(settings.test, settings.all_directions).items()
+    }
     jobs = [
         (system.name, direction, system.translations(direction, text[direction.source], routes))
         for system in settings.systems
@@ -81,6 +95,7 @@ def evaluate(
     metrics = _metrics_by_language(settings)
     total, done = len(settings.systems) * sum(len(text[d.source]) for d, text in texts.items()), 0
     estimates: dict[str, Estimates] = defaultdict(dict)
+    speeds: dict[tuple[str, str], float] = {}
     for name, direction, translate in jobs:
 
         def advance(lines: int, activity: str = f"{name}, {direction}") -> None:
@@ -88,8 +103,11 @@ def evaluate(
             done += lines
             progress(done, total, activity)
 
-        hypotheses = list(map(tidy, translate(advance)))
-        references = texts[direction][direction.target]
+        lines, seconds = translate(advance)
+        hypotheses = list(map(tidy, lines))
+        sources, references = (texts[direction][code] for code in direction)
+        if settings.speed and seconds:
+            speeds[name, str(direction)] = sum(len(line.split()) for line in sources) / seconds
         estimates[name][str(direction)] = {
             metric.name: Estimate.of(metric, metric.statistics(hypotheses, references))
             for metric in metrics(direction.target)
@@ -103,7 +121,7 @@ def evaluate(
     evaluation = Evaluation(
         test=settings.test,
         baseline=settings.baseline,
-        rows=tuple(_rows(estimates, settings.baseline)),
+        rows=tuple(_rows(estimates, settings.baseline, speeds)),
         signatures=(*signatures, f"bootstrap: resamples:{RESAMPLES}|seed:{SEED}"),
     )
     if folder:
@@ -142,7 +160,9 @@ def _metrics_by_language(settings: EvaluationSettings) -> Callable[[str], list[M
     return metrics
 
 
-def _rows(estimates: dict[str, Estimates], baseline: str) -> list[Row]:
+def _rows(
+    estimates: dict[str, Estimates], baseline: str, speeds: dict[tuple[str, str], float]
+) -> list[Row]:
     """Direction by direction, so that what is compared stands together."""
     for own in estimates.values():
         if len(own) > 1:
@@ -162,7 +182,8 @@ def _rows(estimates: dict[str, Estimates], baseline: str) -> list[Row]:
                 )
                 for metric, estimate in own[direction].items()
             }
-            rows.append(Row(system=name, direction=direction, scores=scores))
+            speed = speeds.get((name, direction))
+            rows.append(Row(system=name, direction=direction, scores=scores, speed=speed))
     return rows
 
 

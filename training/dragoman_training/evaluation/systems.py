@@ -1,21 +1,31 @@
 """What can be evaluated: routes, models, or files of translations."""
 
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Self, get_args
+from typing import NamedTuple, Self, get_args
 
 from pydantic import Field, model_validator
 
 from dragoman_models.errors import InvalidInput, NotFound
+from dragoman_models.hardware import Hardware
 from dragoman_models.languages import Direction
 from dragoman_models.line_files import read_lines
-from dragoman_models.offline import translate_lines
+from dragoman_models.offline import offline_decoder, translate_through
 from dragoman_models.records import Record
 from dragoman_models.routes import Decoding, Quality, Route, RouteStore
 from dragoman_models.store import ModelStore
 
-Translations = Callable[[Callable[[int], None]], list[str]]
+
+class Translated(NamedTuple):
+    lines: list[str]
+    seconds: float | None = None
+    """With the models loaded."""
+
+
+Translations = Callable[[Callable[[int], None]], Translated]
 """Makes them, and reports each step's number of lines."""
 
 
@@ -23,8 +33,8 @@ class System(Record):
     """With nothing but a name, it is the live route of each direction."""
 
     name: str = Field(min_length=1)
-    routes: tuple[str, ...] = ()
-    """Versions, like `de-fr@2`."""
+    routes: tuple[str | Route, ...] = ()
+    """Versions, like `de-fr@2`, or routes that are not stored."""
     models: tuple[str, ...] = ()
     """Those that translate a direction are its forward members."""
     hypotheses: str | None = None
@@ -83,15 +93,18 @@ class System(Record):
             route = self.route(direction, routes)
             is_ensemble = self.models and len(route.forward) > 1
             quality = self.quality or ("best" if is_ensemble else "balanced")
-            return lambda advance: translate_lines(routes, route, sources, quality, advance=advance)
+            return partial(_timed, routes, route, sources, quality)
         lines = list(read_lines(path))
         if len(lines) < len(sources) or any(lines[len(sources) :]):
             raise InvalidInput(
                 f"{path} has {len(lines):,} lines, but the test set has {len(sources):,}."
             )
-        return lambda advance: lines[: len(sources)]
+        return lambda advance: Translated(lines[: len(sources)])
 
     def _version(self, direction: Direction, routes: RouteStore) -> Route:
+        for given in self.routes:
+            if isinstance(given, Route) and given.direction == direction:
+                return given
         live = routes.get(direction)
         for route in routes.history(direction).versions:
             if route.name in self.routes:
@@ -99,6 +112,20 @@ class System(Record):
         if str(direction) in self.routes:
             return live
         raise NotFound(f"{self.name!r} has no route for {direction}. See `dragoman routes list`.")
+
+
+def _timed(
+    routes: RouteStore,
+    route: Route,
+    sources: Sequence[str],
+    quality: Quality,
+    advance: Callable[[int], None],
+) -> Translated:
+    legs = [offline_decoder(routes, leg, Hardware.detect()) for leg in routes.legs(route)]
+    translate_through(legs, sources[:1], quality, lambda lines: None)
+    started = time.perf_counter()
+    lines = translate_through(legs, sources, quality, advance)
+    return Translated(lines, time.perf_counter() - started)
 
 
 def _names_routes(names: Sequence[str], store: ModelStore) -> bool:

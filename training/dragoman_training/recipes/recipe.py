@@ -16,11 +16,12 @@ from dragoman_models.errors import InvalidInput, NotFound
 from dragoman_models.languages import Direction
 from dragoman_models.records import Record
 from dragoman_models.text_files import decode
-from dragoman_training.recipes.settings import changed, merged, parse_yaml, validated
 from dragoman_training.recipes.stage import Stage
+from dragoman_training.settings import changed, merged, parse_yaml, validated
 
 _SHIPPED = Path(__file__).parent
 _REFERENCE = re.compile(r"\$\{([^${}]+)\}")
+_DOLLAR = "\0"  # Stands in for a dollar sign that starts no reference. No path can hold it.
 _STAGE_NAME = re.compile(r"[A-Za-z0-9][\w-]{0,99}")
 
 
@@ -29,15 +30,19 @@ class StageEntry(Record):
 
     model_config = ConfigDict(extra="allow")
 
-    each: dict[str, list[Any]] | list[dict[str, Any]] = Field(default_factory=dict, alias="for")
-    """A stage for every combination of the lists' values, or for every mapping of the list."""
+    each: dict[str, list[Any] | PositiveInt] | list[dict[str, Any]] = Field(
+        default_factory=dict, alias="for"
+    )
+    """A stage for every combination of the lists' values, or for every mapping of the list. A
+    number stands for the list that counts up to it."""
     cores: PositiveInt | Literal["all"] | None = None
     """By default, stages that can start share the free cores."""
 
     def variables(self) -> list[dict[str, Any]]:
         if isinstance(self.each, list):
             return self.each
-        return [dict(zip(self.each, row, strict=True)) for row in product(*self.each.values())]
+        lists = (range(1, one + 1) if isinstance(one, int) else one for one in self.each.values())
+        return [dict(zip(self.each, row, strict=True)) for row in product(*lists)]
 
 
 class Recipe(Record):
@@ -69,13 +74,21 @@ def find_recipe(name: str, beside: Path = Path()) -> Path:
     return path
 
 
-def read_recipe(path: Path, assignments: Sequence[str] = (), data: Path | None = None) -> Recipe:
-    """`assignments` change parameters, and `data` is the parameter of that name."""
-    recipe = validated(Recipe, _with_ancestors(path), str(path))
-    parameters = changed(recipe.parameters, assignments) | ({"data": str(data)} if data else {})
+def literal(value: Any) -> Any:
+    """For a parameter that is to be taken as it is, even if it has a `${...}` in it."""
+    return value.replace("$", _DOLLAR) if isinstance(value, str) else value
+
+
+def read_recipe(
+    path: Path, assignments: Sequence[str] = (), changes: Mapping[str, Any] | None = None
+) -> Recipe:
+    """`changes` are merged into the recipe, and then `assignments` into its parameters."""
+    written = validated(Recipe, _with_ancestors(path), str(path))
+    recipe = validated(Recipe, merged(written.model_dump(), changes or {}), str(path))
+    parameters = changed(recipe.parameters, assignments)
     for name, value in parameters.items():
-        if name not in recipe.parameters and name not in recipe.stages:
-            known = ", ".join(recipe.parameters) or "none"
+        if name not in written.parameters and name not in written.stages:
+            known = ", ".join(written.parameters) or "none"
             raise InvalidInput(f"{path.stem} has no parameter {name!r}. It has: {known}.")
         if value is None:
             raise InvalidInput(f"{path.stem} needs a value for {name!r}. Use --set {name}=...")
@@ -135,6 +148,14 @@ def _expanded(recipe: Recipe) -> Iterator[tuple[str, StageEntry, dict[str, Any]]
             yield str(_Scope(pattern, values).fill(pattern)), entry, values
 
 
+def _with_dollars(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_dollars(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_dollars, value))
+    return value.replace(_DOLLAR, "$") if isinstance(value, str) else value
+
+
 @dataclass
 class _Scope:
     """Fills in `${...}`, and notes which stages were named."""
@@ -146,7 +167,7 @@ class _Scope:
 
     def fill(self, value: Any) -> Any:
         try:
-            return self._fill(value)
+            return _with_dollars(self._fill(value))
         except RecursionError as error:
             raise InvalidInput(f"Stage {self.stage} has a value that contains itself.") from error
 
@@ -177,16 +198,23 @@ class _Scope:
             for key in keys:
                 value = self._part(value, key, reference)
             return value
-        stages = [stage for stage in self.folders if fnmatchcase(stage, reference.strip())]
+        wanted, _, unwanted = map(str.strip, reference.partition(" except "))
+        stages = [
+            stage
+            for stage in self.folders
+            if fnmatchcase(stage, wanted) and not fnmatchcase(stage, unwanted)
+        ]
         if not stages:
             raise InvalidInput(f"Stage {self.stage}: ${{{reference}}} is no parameter or stage.")
         self.used.update(stages)
-        folders = [str(self.folders[stage]) for stage in stages]
+        folders = [literal(str(self.folders[stage])) for stage in stages]
         return folders[0] if stages == [name] else folders
 
     def _part(self, value: Any, key: str, reference: str) -> Any:
         if isinstance(value, dict) and key in value:
             return value[key]
+        if isinstance(value, int) and key == "previous":
+            return value - 1
         if isinstance(value, str) and key in ("source", "target", "reversed"):
             with suppress(InvalidInput):
                 return str(getattr(Direction.parse(value), key))

@@ -46,8 +46,9 @@ class BatchSettings(_Settings):
 
 
 class OptimizerSettings(_Settings):
-    kind: Literal["adamw", "muon"] = "adamw"
-    """Muon updates the layers' matrices, and leaves embeddings and norms to AdamW."""
+    kind: Literal["adamw", "muon", "adafactor"] = "adamw"
+    """Muon updates the layers' matrices, and leaves embeddings and norms to AdamW. Adafactor's
+    rate is a share of each weight's own size, so one rate suits models of any scale."""
     learning_rate: float = Field(default=5e-4, gt=0, le=1)
     """The peak, reached at the end of the warm-up."""
     warmup_steps: int = Field(default=4000, ge=0)
@@ -96,6 +97,16 @@ class HardwareSettings(_Settings):
     """For each process. By default its share of the cores, or OMP_NUM_THREADS if that is less."""
 
 
+class DistillationSettings(_Settings):
+    teachers: Annotated[tuple[UserPath, ...], OneOrMore] = Field(min_length=1)
+    """Checkpoints of the corpora's vocabulary. Several teach as one per-step ensemble."""
+    share: float = Field(default=0.5, gt=0, le=1)
+    """Of the target pieces: those with the highest loss are taught. With 1, all are."""
+    level: Literal["batch", "global"] = "global"
+    """Whether a piece's loss is ranked within its batch, or among the last `queue` pieces."""
+    queue: int = Field(default=30_000, ge=1, le=10_000_000)
+
+
 class TrainingConfig(_Settings):
     corpora: Annotated[tuple[UserPath, ...], OneOrMore] = Field(min_length=1)
     """Prepared corpora of one vocabulary."""
@@ -107,6 +118,9 @@ class TrainingConfig(_Settings):
     network: Architecture | None = None
     start_from: UserPath | None = None
     """A checkpoint to fine-tune. `network` may then be left out, or differ in its dropout."""
+    pretrained: str | None = None
+    """A stored model to fine-tune, which was imported from a transformers checkpoint."""
+    distillation: DistillationSettings | None = None
     label_smoothing: Share | None = None
     """By default 0.1, but 0 for a language model, whose probabilities are what it is for."""
     batches: BatchSettings = BatchSettings()
@@ -120,14 +134,23 @@ class TrainingConfig(_Settings):
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        if not (self.network or self.start_from):
-            raise ValueError("give a network, or a checkpoint to start_from")
+        if not (self.network or self.start_from or self.pretrained):
+            raise ValueError("give a network, a checkpoint to start_from, or a pretrained model")
+        own = self.network or self.start_from or self.language or self.distillation
+        if self.pretrained and own:
+            raise ValueError("with pretrained, give no network, start_from, language or teachers")
         if self.language and self.directions:
             raise ValueError("give directions or, for a language model, a language, but not both")
         return self
 
+    @property
+    def smoothing(self) -> float:
+        usual = 0.0 if self.language else 0.1
+        return usual if self.label_smoothing is None else self.label_smoothing
+
     @classmethod
     def from_yaml(cls, path: Path, **overrides: Any) -> Self:
+        """An override that is empty leaves the file's value."""
         try:
             settings = yaml.safe_load(decode(path.read_bytes(), str(path)))
         except OSError as error:
@@ -137,6 +160,6 @@ class TrainingConfig(_Settings):
         if not isinstance(settings, dict):
             raise InvalidInput(f"{path} holds no settings. Write them as `name: value` lines.")
         try:
-            return cls.model_validate(settings | overrides)
+            return cls.model_validate(settings | {k: v for k, v in overrides.items() if v})
         except ValidationError as error:
             raise InvalidInput(f"{path}: {describe(error)}") from error

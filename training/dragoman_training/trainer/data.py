@@ -19,7 +19,9 @@ class ValidationSet(NamedTuple):
 
 
 class TrainingData:
-    def __init__(self, config: TrainingConfig, max_pieces: int, always_tagged: bool) -> None:
+    def __init__(
+        self, config: TrainingConfig, max_pieces: int, always_tagged: bool = False
+    ) -> None:
         self._config, self._max_pieces = config, max_pieces
         self._corpora = [PreparedCorpus(folder) for folder in config.corpora]
         self.codec = self._corpora[0].codec
@@ -48,6 +50,17 @@ class TrainingData:
         """Changes if the corpora are prepared again from other text."""
         return f"{self.codec.fingerprint} {[stream.extent for stream in self.streams]}"
 
+    def sides(self, corpus: PreparedCorpus, shard: Shard, way: Direction) -> tuple[Side, Side]:
+        """The source and the target."""
+        tags = self.targets[way.target].request
+        if shard.origin == "back-translated" and self._config.batches.tag_back_translations:
+            tags += (BACK_TRANSLATION_TAG,)
+        opening = tuple(map(self.codec.vocabulary.index, tags))
+        return (
+            Side(corpus.sequences(shard, way.source), opening, (END,)),
+            Side(corpus.sequences(shard, way.target), (), (END,)),
+        )
+
     def _chosen_directions(self) -> list[Direction]:
         present = {
             direction
@@ -60,27 +73,21 @@ class TrainingData:
     def _streams(self, split: Split) -> Iterator[tuple[PreparedCorpus, Shard, str, Stream]]:
         for corpus in self._corpora:
             for shard in corpus.shards(split):
-                for task, source, language in self._sources(corpus, shard):
-                    target = Side(corpus.sequences(shard, language), (), (END,))
+                for task, language, source, target in self._lessons(corpus, shard):
                     stream = Stream(task, source, target, self._max_pieces, shard.origin == "real")
                     if stream.extent[0]:
                         yield corpus, shard, language, stream
 
-    def _sources(
+    def _lessons(
         self, corpus: PreparedCorpus, shard: Shard
-    ) -> Iterator[tuple[str, Side | None, str]]:
-        """What the shard teaches: the task, its source side and its target language."""
+    ) -> Iterator[tuple[str, str, Side | None, Side]]:
+        """What the shard teaches: the task, its target language, and its two sides."""
         language = self._config.language
         if language and language in shard.languages and shard.origin == "real":
-            yield language, None, language
+            yield language, language, None, Side(corpus.sequences(shard, language), (), (END,))
         for direction in shard.directions:
             if direction in self._directions:
-                tags = self.targets[direction.target].request
-                if shard.origin == "back-translated" and self._config.batches.tag_back_translations:
-                    tags += (BACK_TRANSLATION_TAG,)
-                opening = tuple(map(self.codec.vocabulary.index, tags))
-                source = Side(corpus.sequences(shard, direction.source), opening, (END,))
-                yield str(direction), source, direction.target
+                yield str(direction), direction.target, *self.sides(corpus, shard, direction)
 
     def _check(self) -> None:
         wanted = [self._config.language] if self._config.language else map(str, self._directions)

@@ -90,6 +90,11 @@ class RunFolder:
         _Identity(settings=settings).write(self._identity)
         return None
 
+    def check_is_no_run(self) -> None:
+        """Before a search leaves its best model here."""
+        if self._state.exists() or (self.model.exists() and not (self.path / "trials").exists()):
+            raise Conflict(f"{self.path} holds a model that would be overwritten. Choose another.")
+
     def checkpoint(self, step: int) -> Path:
         return self._checkpoints / str(step)
 

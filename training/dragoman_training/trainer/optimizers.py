@@ -35,6 +35,8 @@ def build_optimizers(
         decayed = [parameter for parameter in decayed if id(parameter) in tables]
         optimizers.append(Muon(matrices, settings.betas[0], settings.weight_decay))
     groups: list[dict[str, Any]] = [{"params": decayed}, {"params": vectors, "weight_decay": 0.0}]
+    if settings.kind == "adafactor":
+        return [torch.optim.Adafactor(groups, weight_decay=settings.weight_decay)]
     adamw = torch.optim.AdamW(
         groups, betas=settings.betas, weight_decay=settings.weight_decay, fused=True
     )

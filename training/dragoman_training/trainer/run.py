@@ -11,6 +11,7 @@ import torch
 
 from dragoman_models.errors import Conflict
 from dragoman_training.trainer.config import TrainingConfig
+from dragoman_training.trainer.distillation import DistillationTask
 from dragoman_training.trainer.folder import RunFolder, Validated
 from dragoman_training.trainer.monitor import Monitor, Report
 from dragoman_training.trainer.optimizers import learning_rate
@@ -34,8 +35,16 @@ class TrainingResult:
     validations: list[Validated]
 
 
+def usual_task(config: TrainingConfig, team: Team) -> Task:
+    if config.pretrained:
+        from dragoman_training.trainer.pretrained import PretrainedTask  # Which loads transformers.
+
+        return PretrainedTask(config, team)
+    return (DistillationTask if config.distillation else NetworkTask)(config, team)
+
+
 def train(
-    config: TrainingConfig, report: Report | None = None, make_task: TaskMaker = NetworkTask
+    config: TrainingConfig, report: Report | None = None, make_task: TaskMaker = usual_task
 ) -> TrainingResult:
     """Starts the run in `config.output`, or resumes it. Each process calls `make_task` once."""
     started = time.monotonic()
@@ -137,9 +146,7 @@ class _Run:
             self._folder.save(self._progress, self._updater.state())
 
     def _best(self) -> list[Validated]:
-        ranked = sorted(
-            self._progress.validations, key=lambda one: _merit(one.scores), reverse=True
-        )
+        ranked = sorted(self._progress.validations, key=lambda one: merit(one.scores), reverse=True)
         return ranked[: self._config.validation.average]
 
     def _conclude(self) -> TrainingResult:
@@ -149,7 +156,7 @@ class _Run:
         if len(best) > 1:
             all_steps = sorted(validated.step for validated in best)
             self._task.load_average([self._folder.checkpoint(step) for step in all_steps])
-            if _merit(averaged := self._scores()) > _merit(scores):
+            if merit(averaged := self._scores()) > merit(scores):
                 steps, scores = all_steps, averaged
         if self._team.leads:
             self._task.load_average([self._folder.checkpoint(step) for step in steps])
@@ -166,6 +173,6 @@ class _Run:
         )
 
 
-def _merit(scores: dict[str, float]) -> tuple[float, float]:
+def merit(scores: dict[str, float]) -> tuple[float, float]:
     """BLEU if it was measured. The loss breaks ties, as while BLEU is still 0."""
     return scores.get("bleu", 0), -scores["loss"]

@@ -1,6 +1,6 @@
 """What is learnt. The trainer knows a network, its data and its loss only as a `Task`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -9,16 +9,19 @@ from torch import nn
 
 from dragoman_models.architecture import Architecture
 from dragoman_models.checkpoint import Checkpoint, CheckpointDescription, average_weights
+from dragoman_models.engines import Search
 from dragoman_models.errors import InvalidInput
 from dragoman_models.networks import build_network
+from dragoman_models.search.ensemble import Ensemble, IndexedPrompt
+from dragoman_models.search.strategies import generate
 from dragoman_training.corpus.shards import Codec
-from dragoman_training.corpus.vocabulary import BEGIN
+from dragoman_training.corpus.vocabulary import BEGIN, END, UNKNOWN
 from dragoman_training.trainer.batches import Batch, Stream
 from dragoman_training.trainer.config import TrainingConfig
-from dragoman_training.trainer.data import TrainingData
+from dragoman_training.trainer.data import TrainingData, ValidationSet
 from dragoman_training.trainer.loss import Loss, projected_cross_entropy
 from dragoman_training.trainer.team import Team
-from dragoman_training.trainer.validation import validate
+from dragoman_training.trainer.validation import Answer, validate
 
 
 class Task(Protocol):
@@ -58,16 +61,10 @@ class NetworkTask:
         torch.manual_seed(config.seed)
         self.network = build_network(architecture, len(self.data.codec.vocabulary))
         if parent:
-            codec = Codec(parent.folder, parent.description.tokenizer)
-            if codec.fingerprint != self.data.codec.fingerprint:
-                raise InvalidInput(
-                    f"{parent.folder} has another vocabulary than {config.corpora[0]}. "
-                    "Prepare the corpus with the checkpoint's vocabulary."
-                )
+            self.check_vocabulary(parent)
             self.network.load_state_dict(parent.weights())
         self.network.to(team.device)
-        usual = 0.0 if config.language else 0.1
-        self.smoothing = usual if config.label_smoothing is None else config.label_smoothing
+        self.smoothing = config.smoothing
 
     def loss(self, batch: Batch) -> Loss:
         decoded = self.network(batch.source, batch.target.shifted(BEGIN))
@@ -75,7 +72,7 @@ class NetworkTask:
         return projected_cross_entropy(decoded, table, batch.target.pieces, self.smoothing)
 
     def validate(self) -> dict[str, float]:
-        return validate(self.network, self.data, self._config, self._team)
+        return validate(self._answers, self.data, self._config, self._team)
 
     def save(self, folder: Path, step: int, scores: dict[str, float]) -> None:
         description = CheckpointDescription(
@@ -89,7 +86,27 @@ class NetworkTask:
         Checkpoint.write(folder, description, self.network.state_dict(), self.data.codec.folder)
 
     def load_average(self, folders: Sequence[Path]) -> None:
-        self.network.load_state_dict(average_weights([Checkpoint(folder) for folder in folders]))
+        self.network.load_state_dict(average_weights(Checkpoint(one).weights() for one in folders))
+
+    def check_vocabulary(self, checkpoint: Checkpoint) -> None:
+        codec = Codec(checkpoint.folder, checkpoint.description.tokenizer)
+        if codec.fingerprint != self.data.codec.fingerprint:
+            raise InvalidInput(
+                f"{checkpoint.folder} has another vocabulary than {self._config.corpora[0]}. "
+                "Prepare the corpus with the checkpoint's vocabulary."
+            )
+
+    def _answers(self, held_out: ValidationSet, lines: list[int]) -> Iterator[Answer]:
+        ensemble, settings = Ensemble([self.network], BEGIN, END, UNKNOWN), self._config.validation
+        stream, language, _ = held_out
+        prompts = [IndexedPrompt(stream.source[line] if stream.source else ()) for line in lines]
+        scores = ensemble.score(prompts, [stream.target.sequences[line] for line in lines])
+        translations: list[str | None] = [None] * len(lines)
+        if stream.source and settings.metric == "bleu":
+            limit = 2 * max(len(prompt.source) for prompt in prompts) + 16
+            found = generate(ensemble, prompts, Search(settings.beam_size), limit)
+            translations = [self.data.codec.decode(best.indices, language) for (best,) in found]
+        return map(Answer, scores, translations)
 
 
 def _architecture(config: TrainingConfig, parent: Checkpoint | None) -> Architecture:

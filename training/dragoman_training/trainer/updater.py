@@ -17,6 +17,10 @@ from dragoman_training.trainer.task import Task
 from dragoman_training.trainer.team import Team
 
 
+class Diverged(ModelError):
+    """The gradients are no longer numbers."""
+
+
 class _Objective(nn.Module):
     """DistributedDataParallel must see all use of the weights, the loss's too, in one forward."""
 
@@ -69,7 +73,7 @@ class Updater:
             with torch.autocast(self._team.device.type, self._dtype, self._dtype is not None):
                 loss: Loss = self._objective(batch)
             torch.autograd.backward(self._scaler.scale(loss.objective * weight))
-        return loss.cross_entropy.detach()
+        return loss.cross_entropy.detach().sum()
 
     def _apply(self, step: int, learning_rate: float) -> None:
         for optimizer in self._optimizers:
@@ -82,7 +86,7 @@ class Updater:
                 optimizer.step()
         # In float16, an overflow only means that the loss was scaled up too far.
         elif self._scaler.get_scale() <= 1:
-            raise ModelError(
+            raise Diverged(
                 f"Training diverged at step {step}. Lower the learning rate, or warm up for longer."
             )
         self._scaler.update()

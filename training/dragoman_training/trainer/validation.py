@@ -2,17 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
-from dragoman_models.engines import Search
-from dragoman_models.networks import Network
-from dragoman_models.search.ensemble import Ensemble, IndexedPrompt
-from dragoman_models.search.strategies import generate
-from dragoman_training.corpus.vocabulary import BEGIN, END, UNKNOWN
 from dragoman_training.evaluation.metrics import bleu
 from dragoman_training.trainer.batches import even_cuts
 from dragoman_training.trainer.config import TrainingConfig
@@ -20,25 +15,36 @@ from dragoman_training.trainer.data import TrainingData, ValidationSet
 from dragoman_training.trainer.team import Team
 
 
+class Answer(NamedTuple):
+    log_probability: float
+    """Of the reference."""
+    translation: str | None
+    """Only if the metric is BLEU."""
+
+
+Examine = Callable[[ValidationSet, list[int]], Iterable[Answer]]
+"""A network's answers to a batch of lines."""
+
+
 class _Outcome(NamedTuple):
     task: str
     language: str
     pieces: int
-    log_probability: float
     reference: str
+    log_probability: float
     translation: str | None
 
 
 def validate(
-    network: Network, data: TrainingData, config: TrainingConfig, team: Team
+    examine: Examine, data: TrainingData, config: TrainingConfig, team: Team
 ) -> dict[str, float]:
     """`loss` in nats for each piece, and `bleu`: the means of `loss/de-fr` and so on."""
-    ensemble = Ensemble([network], BEGIN, END, UNKNOWN)
-    outcomes = [
-        outcome
-        for held_out, lines in list(_batches(data, config))[team.rank :: team.size]
-        for outcome in _run(ensemble, held_out, lines, data, config)
-    ]
+    outcomes = []
+    for held_out, lines in list(_batches(data, config))[team.rank :: team.size]:
+        stream, language, references = held_out
+        for line, answer in zip(lines, examine(held_out, lines), strict=True):
+            pieces = len(stream.target[line])
+            outcomes.append(_Outcome(stream.task, language, pieces, references[line], *answer))
     by_task: defaultdict[str, list[_Outcome]] = defaultdict(list)
     for outcome in sorted(team.gather(outcomes), key=lambda outcome: outcome[:5]):
         by_task[outcome.task].append(outcome)
@@ -68,24 +74,3 @@ def _batches(
         parts = min(math.ceil(sizes.sum() / (4 * config.batches.pieces)), len(lines))
         for part in np.split(lines, even_cuts(sizes, parts)):
             yield held_out, part.tolist()
-
-
-def _run(
-    ensemble: Ensemble,
-    held_out: ValidationSet,
-    lines: list[int],
-    data: TrainingData,
-    config: TrainingConfig,
-) -> Iterator[_Outcome]:
-    stream, language, references = held_out
-    prompts = [IndexedPrompt(stream.source[line] if stream.source else ()) for line in lines]
-    targets = [stream.target.sequences[line] for line in lines]
-    translations: list[str | None] = [None] * len(lines)
-    if stream.source and config.validation.metric == "bleu":
-        limit = 2 * max(len(prompt.source) for prompt in prompts) + 16
-        found = generate(ensemble, prompts, Search(config.validation.beam_size), limit)
-        translations = [data.codec.decode(best.indices, language) for (best,) in found]
-    for line, target, score, translation in zip(
-        lines, targets, ensemble.score(prompts, targets), translations, strict=True
-    ):
-        yield _Outcome(stream.task, language, len(target) + 1, score, references[line], translation)

@@ -51,8 +51,14 @@ def changed(settings: Mapping[str, Any], assignments: Sequence[str]) -> dict[str
         path, equals, text = assignment.partition("=")
         if not (path and equals):
             raise InvalidInput(f"{assignment!r} sets nothing. Write it like name=value.")
-        change = parse_yaml(text, repr(assignment))
-        for key in reversed(path.strip().split(".")):
+        settings = assigned(settings, {path.strip(): parse_yaml(text, repr(assignment))})
+    return dict(settings)
+
+
+def assigned(settings: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    """With new values at paths like `vocabulary.size`."""
+    for path, change in values.items():
+        for key in reversed(path.split(".")):
             change = {key: change}
         settings = merged(settings, change)
     return dict(settings)

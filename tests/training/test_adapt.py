@@ -1,0 +1,134 @@
+import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import product
+
+import pytest
+
+from dragoman_models.errors import InvalidInput, NotFound
+from dragoman_models.importers import ImportOptions
+from dragoman_models.languages import Direction
+from dragoman_models.pull import import_and_route
+from dragoman_models.routes import RouteStore
+from dragoman_models.store import ModelStore, default_home
+from dragoman_training.corpus import datasets
+from dragoman_training.corpus.holding_out import HoldOutSettings, hold_out
+from dragoman_training.corpus.shards import PreparedCorpus
+from tests.models import checkpoints
+from tests.training.commands import dragoman, run_stages_in_this_process
+from tests.training.corpus.texts import stored_rows, write_aligned
+
+EN_DE = Direction("en", "de")
+WORDS = {"house": "Haus", "small": "klein", "train": "Zug", "is": "ist"}
+PAIRS = [(" ".join(row), " ".join(map(WORDS.get, row))) for row in product(WORDS, repeat=4)]
+QUICKLY = [
+    *("--cores", 1, "--set", "cleaning.identify_languages=false"),
+    *("--set", "fine_tuning.stop={steps: 60, epochs: null}"),
+    *("--set", "fine_tuning.batches.pieces=256"),
+    *("--set", "fine_tuning.optimizer={kind: adafactor, learning_rate: 0.1}"),
+    *("--set", "student_training.stop.steps=10", "--set", "student_training.batches.pieces=64"),
+    *("--set", "student_training.network={width: 32, encoder_layers: 1}"),
+]
+
+
+@pytest.fixture
+def routes(monkeypatch):
+    checkpoints.import_in_this_process(monkeypatch)
+    run_stages_in_this_process(monkeypatch)
+    routes = RouteStore(ModelStore(default_home()))
+    import_and_route(ImportOptions(str(checkpoints.opus_mt()), "opus"), [EN_DE], routes)
+    return routes
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch):
+    """Of NTREX. It is empty until a test fills it."""
+    folder = tmp_path / "mirror"
+    folder.mkdir()
+    handler = partial(SimpleHTTPRequestHandler, directory=folder)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setattr(datasets, "NTREX_URL", f"http://127.0.0.1:{server.server_port}")
+        yield folder
+        server.shutdown()
+
+
+def write_table(path, rows):
+    path.write_text("".join("\t".join(row) + "\n" for row in [("en", "de"), *rows]))
+    return path
+
+
+def test_a_memory_becomes_a_better_route_only_when_asked(routes, mirror, tmp_path):
+    for name, code in ("src.eng", "en"), ("ref.deu", "de"):
+        lines = [f"{line} {line}\r\n" for line in checkpoints.LINES[code]]
+        (mirror / f"newstest2019-{name}.txt").write_text("".join(lines))
+    memory = write_table(tmp_path / "our ${memory}.tsv", PAIRS)
+    command = ["adapt", "en-de", memory, "--student", "-o", tmp_path / "${run}", *QUICKLY]
+
+    output = dragoman(*command)
+    for text in "| current ", "| student ", "Words/s", "on general text", "fine-tuned model wins":
+        assert text in output
+    assert routes.get(EN_DE).forward == ("opus@1",)
+    corpus = PreparedCorpus(tmp_path / "${run}/corpus")
+    splits = [stored_rows(corpus, split) for split in ("train", "validation", "test")]
+    assert sorted(row for rows in splits for row in rows) == sorted(PAIRS)
+
+    output = dragoman(*command, "--promote")
+    assert "starts on" not in output
+    assert routes.get(EN_DE).forward == ("opus-adapted@1",)
+    assert routes.models.get("opus-adapted-student").licence == "cc-by-4.0"
+    dragoman("routes", "rollback", "en-de")
+    assert routes.get(EN_DE).forward == ("opus@1",)
+
+
+def test_a_student_needs_only_source_text_and_is_never_promoted_unjudged(routes, mirror, tmp_path):
+    (tmp_path / "texts.txt").write_text("".join(f"{source}\n" for source, _ in PAIRS))
+    output = dragoman(
+        *("adapt", "en-de", "--student", "--source-text", tmp_path / "texts.txt", "--promote"),
+        *("-o", tmp_path / "run", *QUICKLY),
+    )
+    assert "Forgetting will not be measured" in output
+    assert "show only agreement" in output
+    assert routes.get(EN_DE).forward == ("opus@1",)
+    dragoman(*next(line for line in output.splitlines() if "routes set" in line).split()[1:])
+    assert routes.get(EN_DE).forward == ("opus-adapted-student@1",)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        (["en-de"], InvalidInput, "Name some translated text"),
+        (["en-de", "--source-text", "a.txt"], InvalidInput, "Add --student"),
+        (["en-de", "missing.tmx"], InvalidInput, "names no file"),
+        (["en-fr", "a.tmx"], NotFound, "models pull en-fr"),
+        (["en-fr", "a.tmx", "--model", "opus"], InvalidInput, "does not translate en-fr"),
+    ],
+)
+def test_what_cannot_work_is_refused_at_once(routes, tmp_path, arguments, error, message):
+    with pytest.raises(error, match=message):
+        dragoman("adapt", *arguments, "--general", "none", "-o", tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def held_out(folder, pattern):
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    cleaning = {"identify_languages": False}
+    hold_out(HoldOutSettings(languages=EN_DE, text=[str(pattern)], cleaning=cleaning), folder)
+    return {path.name: path.read_text().splitlines() for path in folder.iterdir()}
+
+
+def test_held_out_lines_are_clean_and_distinct_whatever_the_order(tmp_path):
+    junk = [("--- ***", "--- ***"), ("left as it was", "Left as it was."), ("house", "")]
+    shouted = [(source.upper() + "!", target + "!") for source, target in PAIRS]
+    clean = held_out(tmp_path / "out", write_aligned(tmp_path / "a", PAIRS + shouted, EN_DE))
+    messy = write_table(tmp_path / "b.tsv", [*junk, *shouted[::-1], *PAIRS, *PAIRS])
+    assert held_out(tmp_path / "out", messy) == clean
+    assert (len(clean["test.de"]), len(clean["validation.en"])) == (50, 25)
+    assert (
+        len({line.lower().strip("!") for line in clean["test.en"] + clean["validation.en"]}) == 75
+    )
+
+    with pytest.raises(InvalidInput, match="199 different usable lines"):
+        held_out(tmp_path / "out", write_table(tmp_path / "c.tsv", junk + 3 * PAIRS[:199]))

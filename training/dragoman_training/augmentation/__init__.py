@@ -1,0 +1,1 @@
+"""Synthetic pairs: back-translation and sequence-level distillation, at corpus scale."""

@@ -1,0 +1,55 @@
+extends: lmu-wmt21
+description: LMU's WMT21 system on a million pairs of software messages, for two cores.
+
+parameters:
+  name: lmu-small
+  licence: research only, as parts of its text are
+  text:
+    train: ["${data}/six/*/*/train"]
+    monolingual: ["${data}/six/mono/*/mono"]
+    validation: ${data}/six/val
+    test: ${data}/six/test
+    exclude: ["${data}/flores/dev"]
+    select: [gnome, kde, libreoffice, mediawiki, apps]
+  vocabulary: {size: 6000, sample_lines: 300000}
+
+  # The pairs of the paper's best and worst directions, and one with little text.
+  sample: [en-sr, sr-en, hr-hu, hu-hr, et-mk, mk-et]
+  pairs: [en-sr, hr-hu, et-mk]
+  learnt: ["${pair}", "${pair.reversed}"]
+
+  network: {encoder_layers: 4, decoder_layers: 2, width: 128, feed_forward: 384, heads: 4, dropout: 0}
+  batches: {pieces: 2400, temperature: 5}
+  optimizer: &muon {kind: muon, learning_rate: 0.008, warmup_steps: 60, schedule: linear, weight_decay: 0.05}
+  stop: {steps: 3200, patience: null}
+  validation: {every_steps: 800, metric: loss, average: 1, lines: 100}
+  hardware: {processes: 1}
+  save_minutes: 1
+  bilingual: {batches: {pieces: 1600}, stop: {steps: 650, patience: null}, trials: 1}
+  back_translation: {beam_size: 2, lines: 5000}
+  augmented:
+    start_from: ${multilingual-select}
+    optimizer: {<<: *muon, learning_rate: 0.003, warmup_steps: 20}
+    stop: {steps: 800}
+
+  decoding: {beam_size: 4, length_penalty: 1}
+  metrics: {spbleu: null, bertscore: null}
+  control: [{name: 4 trained on, models: ["${export-trained-on}"], decoding: "${decoding}"}]
+
+stages:
+  # Systems 5 to 8 go on from system 4. This is what the further steps buy by themselves.
+  trained-on:
+    train:
+      corpora: ["${corpus-select}"]
+      start_from: ${augmented.start_from}
+      batches: ${batches}
+      optimizer: ${augmented.optimizer}
+      stop: ${augmented.stop}
+      validation: ${validation}
+      save_minutes: ${save_minutes}
+  export-trained-on:
+    export: {checkpoints: ["${trained-on}"], name: "${name}-trained-on", licence: "${licence}"}
+  scores-all:
+    evaluate: {test: "${text.test}", languages: "${languages}", baseline: previous, systems: "${multilingual}"}
+  scores-flores:
+    evaluate: {test: "${data}/flores/dev", languages: "${languages}", systems: [{name: 8 + KD global, routes: ["${routes}"]}]}
