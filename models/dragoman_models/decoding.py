@@ -16,6 +16,10 @@ from dragoman_models.reranking import Features, Weights, agreements, combine
 from dragoman_models.routes import Quality, Route
 from dragoman_models.unknown_letters import respelt
 
+# How far behind the leader a hypothesis may fall, and a candidate be and still be scored, in nats.
+_SEARCH_MARGINS = {"balanced": 1.0, "best": 2.5}
+_SCORING_MARGIN = 1.0
+
 
 class Runner(Protocol):
     """Decides when work is done, and in which batches."""
@@ -34,6 +38,8 @@ class Effort(NamedTuple):
     no_repeat_ngram: int = 0
     ban_unknown: bool = False
     aligned: bool = False
+    scored: bool = True
+    """False if nobody will look at the score of a lone candidate."""
 
 
 @dataclass(slots=True)
@@ -91,6 +97,8 @@ class Decoder:
         """The members' pooled lists, top beam first, with every feature that has a weight."""
         route = self.route
         lists = await self._pool(sentences, effort)
+        if self._prunes(effort) and len(route.forward) == 1:
+            lists = list(map(_contenders, lists))
         flat = [candidate for candidates in lists for candidate in candidates]
         pairs = [
             (sentence, candidate.text)
@@ -178,23 +186,34 @@ class Decoder:
     async def _propose(
         self, member: str, sentences: Sequence[str], effort: Effort
     ) -> list[list[Candidate]]:
-        model, decoding = self.model(member), self.route.decoding
-        beams = {"fast": 1, "balanced": decoding.beam_size, "best": decoding.n_best}
-        beam = max(beams[effort.quality], effort.candidates)
-        search = Search(
-            beam_size=beam,
-            n_best=beam,
-            length_penalty=decoding.length_penalty,
-            no_repeat_ngram=effort.no_repeat_ngram,
-            ban_unknown=effort.ban_unknown,
-            attention=effort.aligned,
-        )
+        model, search = self.model(member), self._search(effort)
         prompts = [model.prompt(sentence, self.route.direction) for sentence in sentences]
         results = await self.runner.generate(model, prompts, search)
         return [
             _distinct([self._candidate(model, sentence, prompt, found) for found in n_best])
             for sentence, prompt, n_best in zip(sentences, prompts, results, strict=True)
         ]
+
+    def _prunes(self, effort: Effort) -> bool:
+        return effort.candidates == 1 and not self.route.decoding.exhaustive
+
+    def _search(self, effort: Effort) -> Search:
+        decoding = self.route.decoding
+        beams = {"fast": 1, "balanced": decoding.beam_size, "best": decoding.n_best}
+        beam = max(beams[effort.quality], effort.candidates)
+        prunes = beam > 1 and self._prunes(effort)
+        return Search(
+            beam_size=beam,
+            n_best=beam,
+            length_penalty=decoding.length_penalty,
+            no_repeat_ngram=effort.no_repeat_ngram,
+            ban_unknown=effort.ban_unknown,
+            attention=effort.aligned,
+            margin=_SEARCH_MARGINS[effort.quality] if prunes else None,
+            merges=prunes and effort.quality == "balanced",
+            shortlist=None if decoding.exhaustive else self.route.target,
+            scored=effort.scored or beam > 1 or effort.quality == "best",
+        )
 
     def _candidate(self, model: Model, source: str, prompt: Prompt, found: Hypothesis) -> Candidate:
         tokenizer = model.target_tokenizer(self.route.target)
@@ -208,6 +227,18 @@ class Decoder:
             attention = found.attention[:, own]
             candidate.align = partial(align, source, prompt.source[own], text, pieces, attention)
         return candidate
+
+
+def _contenders(candidates: list[Candidate]) -> list[Candidate]:
+    """Those near the best, in all or for their length. No weight has a say, so tuning sees the
+    lists that serving will."""
+    best = max(candidate.forward for candidate in candidates)
+    best_rate = max(candidate.forward / candidate.length for candidate in candidates)
+    return [
+        candidate
+        for candidate in candidates
+        if candidate.forward >= min(best, best_rate * candidate.length) - _SCORING_MARGIN
+    ]
 
 
 def _distinct(candidates: list[Candidate]) -> list[Candidate]:

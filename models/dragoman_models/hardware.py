@@ -12,6 +12,9 @@ from dragoman_models.errors import InvalidInput
 Device = Literal["cpu", "cuda"]
 DeviceChoice = Literal["auto", "cpu", "cuda"]
 
+# Up to a tenth of a packed engine's time is Python, which only one worker can run at a time.
+_MOST_PACKED_WORKERS = 12
+
 
 def usable_cores(root: Path = Path("/")) -> int:
     """The affinity mask, or the container's CPU quota if that is smaller."""
@@ -59,6 +62,12 @@ class Hardware:
     """How many batches can run at full speed side by side, each on one thread."""
     devices: int = 1
     """Each GPU holds a copy of every model, and takes the next batch when it is free."""
+    packing: bool = True
+    """False leaves every CTranslate2 engine to CTranslate2 itself."""
+
+    @property
+    def packs(self) -> bool:
+        return self.packing and self.device == "cpu" and self.workers <= _MOST_PACKED_WORKERS
 
     @property
     def batch_pieces(self) -> int:
@@ -66,7 +75,9 @@ class Hardware:
         return 32_768 if self.device == "cuda" else 1536
 
     @classmethod
-    def detect(cls, device: DeviceChoice = "auto", workers: int | None = None) -> "Hardware":
+    def detect(
+        cls, device: DeviceChoice = "auto", workers: int | None = None, packing: bool = True
+    ) -> "Hardware":
         import ctranslate2
 
         gpus = 0 if device == "cpu" else ctranslate2.get_cuda_device_count()
@@ -75,4 +86,4 @@ class Hardware:
         if gpus:
             # On a GPU, the second worker prepares one batch while the other computes.
             return cls("cuda", workers or 2 * gpus, gpus)
-        return cls("cpu", workers or usable_cores())
+        return cls("cpu", workers or usable_cores(), packing=packing)

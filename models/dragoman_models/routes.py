@@ -25,6 +25,8 @@ class Decoding(Record):
     n_best: int = Field(default=8, ge=1, le=100)
     """How many candidates each forward model proposes at `best`."""
     length_penalty: float = Field(default=1.0, ge=0, le=3)
+    exhaustive: bool = False
+    """Full beams over the whole vocabulary, and every candidate before every scorer."""
 
 
 class Route(Record):

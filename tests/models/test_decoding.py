@@ -25,8 +25,9 @@ def routes(tmp_path_factory):
     return RouteStore(store)
 
 
-def decode(routes, sentence, effort, **route):
-    route = Route(source="en", target="de", decoding=Decoding(n_best=3), **route)
+def decode(routes, sentence, effort, exhaustive=True, **route):
+    decoding = Decoding(n_best=3, exhaustive=exhaustive)
+    route = Route(source="en", target="de", decoding=decoding, **route)
     decoder = offline_decoder(routes, route, HARDWARE)
     return decoder, asyncio.run(decoder.decode([sentence], effort))[0]
 
@@ -63,6 +64,24 @@ def test_the_score_is_the_noisy_channel_formula(routes):
 def test_the_reverse_model_decides_between_members(routes, reverse, winner):
     route = {"forward": ("cipher", "copy"), "reverse": reverse, "weights": Weights(reverse=2)}
     assert decode(routes, "good", Effort("best"), **route)[1][0].text == winner
+
+
+def test_only_contenders_reach_the_scorers_unless_alternatives_are_wanted(routes):
+    route = {"forward": ("cipher",), "reverse": "cipher", "weights": Weights(reverse=1)}
+    _, every = decode(routes, "good day", Effort("best"), **route)
+    _, contenders = decode(routes, "good day", Effort("best"), exhaustive=False, **route)
+    assert every[1].forward < every[0].forward - 2
+    assert [one.text for one in contenders] == [every[0].text]
+    assert len(decode(routes, "good day", Effort("best", 3), exhaustive=False, **route)[1]) == 3
+
+
+def test_greedy_decoding_can_go_without_scores(routes):
+    (scored,), (unscored,) = (
+        decode(routes, "good", Effort("fast", scored=wanted), forward=("cipher",))[1]
+        for wanted in (True, False)
+    )
+    assert (unscored.text, unscored.finished) == (scored.text, True)
+    assert scored.forward < unscored.forward == 0
 
 
 def test_fast_uses_only_the_first_member(routes):

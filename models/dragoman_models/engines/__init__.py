@@ -35,6 +35,16 @@ class Search:
     """Draws `n_best` samples instead of searching. A step whose entropy (nats) is below this
     takes the likeliest piece, so 0 is plain sampling."""
     attention: bool = False
+    margin: float | None = None
+    """An engine that prunes drops a hypothesis whose log-probability is this far behind the
+    leader's, and so may return fewer than `n_best`."""
+    merges: bool = False
+    """Only the winner matters. Of hypotheses that end alike, an engine that prunes keeps the best,
+    and it spends what it saves on one more than `beam_size` where they are close."""
+    shortlist: str | None = None
+    """The target language, if an engine may keep to the pieces that it needs."""
+    scored: bool = True
+    """Otherwise an engine may give every log-probability as 0, where that is faster."""
 
 
 class Hypothesis(NamedTuple):

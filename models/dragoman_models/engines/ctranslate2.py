@@ -3,13 +3,14 @@
 import json
 import math
 from collections.abc import Collection, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import ctranslate2
 import numpy as np
 
-from dragoman_models.engines import Engine, Hypothesis, Pieces, Prompt, Search
+from dragoman_models.engines import Engine, Hypothesis, Pieces, Prompt, Search, packed
 from dragoman_models.errors import InvalidInput
 from dragoman_models.hardware import Hardware
 from dragoman_models.manifest import Manifest
@@ -35,6 +36,11 @@ def compute_type(manifest: Manifest, supported: Collection[str]) -> str:
 
 
 def load(folder: Path, manifest: Manifest, hardware: Hardware) -> Engine:
+    load_original = partial(_load, folder, manifest, hardware)
+    return packed.load(folder, manifest, hardware, load_original) or load_original()
+
+
+def _load(folder: Path, manifest: Manifest, hardware: Hardware) -> Engine:
     is_translation = manifest.kind == "translation"
     runtime = (ctranslate2.Translator if is_translation else ctranslate2.Generator)(
         str(folder),
@@ -78,23 +84,28 @@ class TranslationEngine:
             disable_unk=search.ban_unknown,
             max_input_length=0,
             max_decoding_length=max_pieces,
-            return_scores=True,
+            return_scores=search.scored or search.n_best > 1,
             return_end_token=True,
             return_attention=search.attention,
         )
         return [
-            [self._hypothesis(result, rank, prompt, search) for rank in range(len(result.scores))]
+            [
+                self._hypothesis(result, rank, pieces, prompt, search)
+                for rank, pieces in enumerate(result.hypotheses)
+            ]
             for result, prompt in zip(results, prompts, strict=True)
         ]
 
-    def _hypothesis(self, result: Any, rank: int, prompt: Prompt, search: Search) -> Hypothesis:
-        pieces = result.hypotheses[rank]
+    def _hypothesis(
+        self, result: Any, rank: int, pieces: list[str], prompt: Prompt, search: Search
+    ) -> Hypothesis:
+        scores = result.scores
         finished = pieces[-1:] == [self._end]
         kept = slice(len(prompt.prefix), len(pieces) - finished)
         return Hypothesis(
             pieces[kept],
             # CTranslate2 has divided by the length, with prefix and end mark counted.
-            result.scores[rank] * len(pieces) ** search.length_penalty,
+            scores[rank] * len(pieces) ** search.length_penalty if scores else 0.0,
             finished,
             np.array(result.attention[rank][kept], np.float32) if search.attention else None,
         )

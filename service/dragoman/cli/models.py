@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,6 +17,8 @@ from dragoman.inventory import better_models, model_facts
 from dragoman_models import packs
 from dragoman_models.catalog import Catalog
 from dragoman_models.errors import Conflict, InvalidInput, ModelError, NotFound
+from dragoman_models.hardware import DeviceChoice, Hardware
+from dragoman_models.importers.reports import counting
 from dragoman_models.languages import Direction, language_code
 from dragoman_models.manifest import Precision
 from dragoman_models.pull import STARTER, import_and_route, pull, route_import
@@ -180,6 +183,44 @@ def pack_command(
         path.unlink(missing_ok=True)
         raise
     print(path)
+
+
+@app.command("shortlist")
+def shortlist_command(
+    model: Reference,
+    direction: Annotated[str, typer.Argument(help="Such as en-de.")],
+    text: Annotated[Path, typer.Argument(help="Source sentences, one on each line.")],
+    target_text: Annotated[
+        list[Path] | None,
+        typer.Option(help="Learn from text in the target language, which is far quicker."),
+    ] = None,
+    device: Annotated[
+        DeviceChoice, typer.Option(envvar="DRAGOMAN_DEVICE", help="Where the model runs.")
+    ] = "auto",
+) -> None:
+    """Speed a model up on a CPU, by learning which of its pieces a target language needs.
+
+    Stores a new version, if the last 200 sentences can be translated with those pieces.
+
+    Example: dragoman models shortlist m2m100_418M en-de sample.en --target-text corpus.de
+    """
+    from dragoman_models.line_files import read_lines
+    from dragoman_models.shortlisting import ShortlistText, add_shortlist
+
+    given = ShortlistText(
+        Direction.parse(direction),
+        list(dict.fromkeys(filter(None, read_lines(text)))),
+        chain.from_iterable(map(read_lines, target_text)) if target_text else None,
+    )
+    with progress(str) as report:
+        advance = counting(report, "Translating", given.lines_to_translate)
+        made = add_shortlist(_routes().models, model, given, Hardware.detect(device), advance)
+    print(
+        f"Stored {made.manifest.reference}, with {made.pieces:,} of {made.vocabulary:,} pieces. "
+        f"Held-out lines miss {made.missing:.2%} of theirs.\n"
+        f"`dragoman routes promote {given.direction} {made.manifest.reference} --test SOURCES "
+        "REFERENCES` compares it with the live route."
+    )
 
 
 @app.command("remove")

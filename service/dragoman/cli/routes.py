@@ -27,6 +27,9 @@ Forward = Annotated[
 Via = Annotated[str | None, typer.Option(help="Go through this language instead.")]
 BeamSize = Annotated[int, typer.Option(help="The beam of balanced.")]
 NBest = Annotated[int, typer.Option(help="Candidates a member at best.")]
+Exhaustive = Annotated[
+    bool, typer.Option("--exhaustive", help="No pruning and no shortlist: slower, for research.")
+]
 Device = Annotated[
     DeviceChoice, typer.Option(envvar="DRAGOMAN_DEVICE", help="Where the models run.")
 ]
@@ -83,6 +86,7 @@ def set_route(
     via: Via = None,
     beam_size: BeamSize = _DEFAULTS.beam_size,
     n_best: NBest = _DEFAULTS.n_best,
+    exhaustive: Exhaustive = False,
 ) -> None:
     """Store a new version of a direction's route. A running server follows.
 
@@ -95,7 +99,7 @@ def set_route(
         reverse=reverse,
         language_model=language_model,
         via=via,
-        decoding={"beam_size": beam_size, "n_best": n_best},
+        decoding={"beam_size": beam_size, "n_best": n_best, "exhaustive": exhaustive},
     )
     print(f"{store.set(_verified(store.checked(route), store)).name} is live.")
     if reverse or language_model:
@@ -115,6 +119,7 @@ def promote_route(
     via: Via = None,
     beam_size: BeamSize = _DEFAULTS.beam_size,
     n_best: NBest = _DEFAULTS.n_best,
+    exhaustive: Exhaustive = False,
     device: Device = "auto",
 ) -> None:
     """Make a candidate live, unless a test set shows it to be significantly worse.
@@ -134,7 +139,7 @@ def promote_route(
                 "Name a test set with --test SOURCES REFERENCES, "
                 "or skip the test with `dragoman routes set`."
             )
-        decoding = {"beam_size": beam_size, "n_best": n_best}
+        decoding = {"beam_size": beam_size, "n_best": n_best, "exhaustive": exhaustive}
         candidate = _route(direction, forward=forward or (), via=via, decoding=decoding)
         candidate = _verified(store.checked(candidate), store)
     rows = list(aligned_rows(test)) if test else []

@@ -1,0 +1,40 @@
+"""Runs a CTranslate2 engine's int8 weights on a CPU, with ONNX Runtime's packed kernels.
+
+CTranslate2 rearranges each matrix for every product unless the processor is Intel's, and keeps
+every beam full to the end. Here matrices are packed once, and a beam holds only close rivals.
+"""
+
+import logging
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from dragoman_models.engines import Engine
+from dragoman_models.engines.packed.weights import Unsupported, Weights
+from dragoman_models.hardware import Hardware
+from dragoman_models.manifest import Manifest
+
+logger = logging.getLogger(__name__)
+
+# With fewer weights in the decoder, a step's Python takes longer than packing saves.
+SMALLEST_DECODER = 10_000_000
+
+
+def load(
+    folder: Path, manifest: Manifest, hardware: Hardware, load_original: Callable[[], Engine]
+) -> Engine | None:
+    """None where CTranslate2 itself has to run the engine, or is faster."""
+    if not (hardware.packs and manifest.precision.startswith("int8")):
+        return None
+    try:
+        weights = Weights(folder)
+        if weights.matrix_size("decoder") < SMALLEST_DECODER:
+            return None
+        from dragoman_models.engines.packed.engine import PackedEngine
+        from dragoman_models.shortlists import find_shortlist
+
+        shortlists = partial(find_shortlist, folder.parent, manifest)
+        return PackedEngine(weights, shortlists, load_original)
+    except Unsupported as reason:
+        logger.info("%s runs without packing: %s", manifest.reference, reason)
+        return None
