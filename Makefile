@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint format constraints
+.PHONY: run test bench lint format constraints
 
 run: .venv/installed  ## Serve; the first time, fetch English, German and French.
 	$(BIN)/dragoman serve $(ARGS)
 
 test: lint  ## Every check and test.
 	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal $(ARGS)
+
+bench: .venv/installed-dev  ## Time everything beside its peers. ARGS=--help lists the sections.
+	$(BIN)/python -m loadtest.bench $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -1,13 +1,10 @@
-"""What protection and checks cost, where tags land, and how often glossary terms appear."""
+"""Where tags land, and how often glossary terms appear."""
 
 import re
 from html import escape
 from itertools import islice
 
 from dragoman import Settings, Translator
-from dragoman_models.hardware import Hardware
-from dragoman_models.languages import Direction
-from dragoman_models.offline import translate_lines
 from loadtest import harness
 
 # Model-labelled: English words, and the German that a tag around each should end up around.
@@ -47,37 +44,6 @@ GLOSSARY = {
     "prime minister": "Regierungschefin",
     "social media": "Netzgemeinde",
 }
-
-
-def cost(routes, translator, sources, references):
-    """The two take turns on halves of the text, so that a noisy machine slows both alike."""
-    route, hardware = routes.get(Direction("en", "de")), Hardware.detect()
-    ways = {
-        "Decoding alone": lambda lines: translate_lines(routes, route, lines, "balanced", hardware),
-        "Protected and checked": lambda lines: [
-            one.text for one in translator.translate(lines, "de", source="en")
-        ],
-    }
-    outputs, seconds = {name: [] for name in ways}, dict.fromkeys(ways, 0.0)
-    half = -(-len(sources) // 2)
-    for start, order in (0, ways), (half, reversed(ways)):
-        for name in order:
-            # Each call of translate_lines loads its model, which is not to be counted.
-            _, setup = harness.timed(ways[name], ["Hello"])
-            lines, taken = harness.timed(ways[name], sources[start : start + half])
-            outputs[name] += lines
-            seconds[name] += taken - setup
-    harness.print_table(
-        ["News", "Words/s", "BLEU", "chrF"],
-        [
-            [
-                name,
-                round(harness.words(sources) / seconds[name]),
-                *harness.quality(lines, references),
-            ]
-            for name, lines in outputs.items()
-        ],
-    )
 
 
 def tagged_sentences(sources):
@@ -130,17 +96,15 @@ def terms(translator, sources, count):
 
 def main():
     parser = harness.arguments(__doc__)
-    parser.add_argument("--only", choices=["cost", "tags", "terms"])
+    parser.add_argument("--only", choices=["tags", "terms"])
     parser.add_argument("--sentences", type=int, default=200, help="For tags and terms.")
     parser.add_argument("--show-misses", action="store_true")
     options = parser.parse_args()
-    sources, references = (harness.news(options.shared, code) for code in ("en", "de"))
+    sources = harness.news(options.shared, "en")
     with (
         harness.t5_small() as routes,
         Translator(Settings(home=routes.models.home, cache_characters=0)) as translator,
     ):
-        if options.only in (None, "cost"):
-            cost(routes, translator, sources, references)
         if options.only in (None, "tags"):
             placement(translator, sources, options.sentences, options.show_misses)
         if options.only in (None, "terms"):

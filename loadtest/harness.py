@@ -3,7 +3,9 @@
 import argparse
 import asyncio
 import gzip
+import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -11,11 +13,11 @@ import tempfile
 import threading
 import time
 import urllib.request
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
-import aiohttp
 import psutil
 import sacrebleu
 
@@ -23,7 +25,10 @@ from dragoman_models.routes import Decoding, Route, RouteStore
 from dragoman_models.store import ModelStore, default_home
 
 CHECKOUT = Path(__file__).parents[1]
+DRAGOMAN = sys.executable, "-m", "dragoman"
 _START_SECONDS = 180
+_LOAD_SECONDS = 1800
+_CONTENT_LENGTH = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
 
 
 def arguments(description):
@@ -45,9 +50,9 @@ def words(lines):
 
 
 def quality(hypotheses, references):
-    """BLEU and chrF, as cells of a table."""
+    """BLEU and chrF."""
     metrics = sacrebleu.corpus_bleu, sacrebleu.corpus_chrf
-    return [f"{metric(hypotheses, [references]).score:.2f}" for metric in metrics]
+    return [metric(hypotheses, [references]).score for metric in metrics]
 
 
 def print_table(header, rows):
@@ -68,9 +73,7 @@ def scratch_routes(*origins):
     store = ModelStore(default_home())
     for origin in origins:
         if origin not in {manifest.origin for manifest in store.manifests()}:
-            subprocess.run(
-                [sys.executable, "-m", "dragoman", "models", "import", origin], check=True
-            )
+            subprocess.run([*DRAGOMAN, "models", "import", origin], check=True)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "models").symlink_to(store.home.resolve() / "models")
         yield RouteStore(ModelStore(Path(folder)))
@@ -109,38 +112,69 @@ class Server:
     seconds_to_ready: float
     peak_bytes: int = 0
 
+    def cpu_seconds(self):
+        return sum(psutil.Process(self.process.pid).cpu_times()[:2])
+
+
+@contextmanager
+def _started(command, environment):
+    """The process, and a function that gives all that it has written. It is ended on leaving."""
+    with tempfile.NamedTemporaryFile() as log:
+        variables = os.environ | {name: str(value) for name, value in environment.items()}
+        process = subprocess.Popen(
+            list(map(str, command)), env=variables, cwd=CHECKOUT, stdout=log, stderr=log
+        )
+        try:
+            yield process, lambda: Path(log.name).read_text("utf-8", "replace")
+        finally:
+            process.terminate()
+            try:
+                process.wait(10)
+            except subprocess.TimeoutExpired:
+                process.kill()
+
 
 @contextmanager
 def running(command, port, ready_path, environment):
     started, url = time.perf_counter(), f"http://127.0.0.1:{port}"
-    process = subprocess.Popen(
-        list(map(str, command)),
-        env=os.environ | environment,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    try:
+    with _started(command, environment) as (process, output):
         while not _answers(url + ready_path):
             if process.poll() is not None or time.perf_counter() - started > _START_SECONDS:
-                raise SystemExit(f"This did not start: {' '.join(map(str, command))}")
+                raise RuntimeError(f"{process.args} did not start:\n{output()[-2000:]}")
             time.sleep(0.02)
         server = Server(url, process, time.perf_counter() - started)
         threading.Thread(target=_watch_memory, args=(server,), daemon=True).start()
         yield server
-    finally:
-        process.terminate()
-        try:
-            process.wait(10)
-        except subprocess.TimeoutExpired:
-            process.kill()
+
+
+@dataclass
+class Finished:
+    process: subprocess.Popen
+    output: str = ""
+    seconds: float = 0
+    cpu_seconds: float = 0
+    peak_bytes: int = 0
+
+
+def run(command, **environment):
+    """Time and memory are those of all of the command's processes."""
+    started, before = time.perf_counter(), sum(os.times()[2:4])
+    with _started(command, environment) as (process, output):
+        done = Finished(process)
+        threading.Thread(target=_watch_memory, args=(done,), daemon=True).start()
+        if process.wait():
+            raise RuntimeError(f"{process.args} failed:\n{output()[-2000:]}")
+        done.seconds, done.output = time.perf_counter() - started, output()
+    done.cpu_seconds = sum(os.times()[2:4]) - before
+    return done
 
 
 def dragoman_server(home, **settings):
     """With the cache off, unless the settings say otherwise."""
     port = free_port()
     settings = {"home": home, "port": port, "cache_characters": 0} | settings
-    environment = {f"DRAGOMAN_{name.upper()}": str(value) for name, value in settings.items()}
-    return running([sys.executable, "-m", "dragoman", "serve"], port, "/readyz", environment)
+    environment = {f"DRAGOMAN_{name.upper()}": value for name, value in settings.items()}
+    return running([*DRAGOMAN, "serve"], port, "/readyz", environment)
 
 
 def _answers(url):
@@ -150,12 +184,14 @@ def _answers(url):
         return False
 
 
-def _watch_memory(server):
-    with suppress(psutil.Error):
-        process = psutil.Process(server.process.pid)
-        while server.process.poll() is None:
-            server.peak_bytes = max(server.peak_bytes, process.memory_info().rss)
-            time.sleep(0.05)
+def _watch_memory(watched):
+    while watched.process.returncode is None:
+        with suppress(psutil.Error):
+            process = psutil.Process(watched.process.pid)
+            family = process, *process.children(recursive=True)
+            resident = sum(member.memory_info().rss for member in family)
+            watched.peak_bytes = max(watched.peak_bytes, resident)
+        time.sleep(0.2)
 
 
 @dataclass
@@ -166,23 +202,31 @@ class Load:
 
 
 def post_all(url, bodies, clients):
-    """Each client sends the next body as soon as it has its reply. Any error ends the run."""
+    """Each client sends the next body as soon as it has its reply. Any error ends the run.
 
-    async def run():
-        replies, latencies = [None] * len(bodies), []
-        remaining = iter(enumerate(bodies))
+    HTTP is spelt out here, since a client library takes as long as the quickest handlers do.
+    """
+    address = urlsplit(url)
+    head = f"POST {address.path} HTTP/1.1\r\nHost: {address.netloc}\r\n"
+    head += "Content-Type: application/json\r\nContent-Length: "
+    requests = [f"{head}{len(body)}\r\n\r\n{body}".encode() for body in map(json.dumps, bodies)]
+    replies, latencies, remaining = [None] * len(bodies), [], enumerate(requests)
 
-        async def client(session):
-            for index, body in remaining:
+    async def client():
+        reader, writer = await asyncio.open_connection(address.hostname, address.port)
+        with closing(writer):
+            for index, request in remaining:
                 sent = time.perf_counter()
-                async with session.post(url, json=body) as response:
-                    replies[index] = await response.json()
+                writer.write(request)
+                headers = await reader.readuntil(b"\r\n\r\n")
+                replies[index] = await reader.readexactly(int(_CONTENT_LENGTH.search(headers)[1]))
                 latencies.append(time.perf_counter() - sent)
+                if headers.split(maxsplit=2)[1] != b"200":
+                    raise RuntimeError(f"{url} answered {replies[index]}")
 
-        timeout = aiohttp.ClientTimeout(total=1800)
-        async with aiohttp.ClientSession(timeout=timeout, raise_for_status=True) as session:
-            started = time.perf_counter()
-            await asyncio.gather(*(client(session) for _ in range(clients)))
-            return Load(replies, latencies, time.perf_counter() - started)
+    async def all_clients():
+        async with asyncio.timeout(_LOAD_SECONDS):
+            await asyncio.gather(*(client() for _ in range(clients)))
 
-    return asyncio.run(run())
+    _, seconds = timed(asyncio.run, all_clients())
+    return Load(list(map(json.loads, replies)), latencies, seconds)

@@ -31,7 +31,7 @@ def main():
             with Translator(Settings(home=routes.models.home)) as translator:
                 served = translator.translate(sources[held_out], "en", source="de", quality="best")
             bleu, _ = harness.quality([one.text for one in served], references[held_out])
-            rows.append(["Served at best", bleu])
+            rows.append(["Served at best", f"{bleu:.2f}"])
     print(f"Weights: {tuning.weights}\n")
     harness.print_table([f"{tuning.held_out_lines} held-out lines", "BLEU"], rows)
 

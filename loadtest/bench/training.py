@@ -1,19 +1,10 @@
-"""Target pieces per second of Dragoman's trainer and of eole's, side by side.
+"""Target pieces per second of Dragoman's trainer and of eole's.
 
-    python -m loadtest.training_speed CORPUS
-
-CORPUS is a prepared corpus with de-fr. Both trainers get its pieces, the same shape, AdamW, the
-same dropout and label smoothing, the same cores, and updates of about the same size. The first 20
-steps are not counted. eole is installed under .peers/ on first use. It runs as it comes, and again
-with the allocator settings that Dragoman gives itself.
+Both get the same pieces, shape, AdamW, dropout, label smoothing and cores, and updates of about the
+same size. The first 20 steps are not counted. eole is installed under .peers/ on first use.
 """
 
-import argparse
-import os
 import re
-import subprocess
-import sys
-import tempfile
 from importlib.metadata import version
 from pathlib import Path
 from statistics import harmonic_mean
@@ -24,11 +15,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from dragoman_models.hardware import usable_cores
 from dragoman_training.corpus.shards import PreparedCorpus
 from loadtest import harness
+from loadtest.bench.corpus import captions
 
 EOLE = "eole==0.6.4"
-ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
 SHAPE = {"encoder_layers": 4, "decoder_layers": 2, "width": 128, "feed_forward": 384, "heads": 4}
-PIECES_PER_UPDATE = 4096
 STEPS_PER_REPORT = 20
 
 
@@ -50,7 +40,7 @@ def write_pieces(corpus: PreparedCorpus, folder: Path) -> None:
                     print(*(f"p{n}" for n in sequences[line]), file=file)
 
 
-def eole_settings(folder: Path, steps: int) -> dict[str, object]:
+def eole_settings(folder: Path, steps: int, pieces: int) -> dict[str, object]:
     return {
         "data": {"corpus_1": {"path_src": f"{folder}/de", "path_tgt": f"{folder}/fr"}},
         "src_vocab": f"{folder}/vocabulary",
@@ -74,7 +64,7 @@ def eole_settings(folder: Path, steps: int) -> dict[str, object]:
             "model_path": f"{folder}/eole",
             "train_steps": steps,
             "batch_type": "tokens",
-            "batch_size": PIECES_PER_UPDATE,
+            "batch_size": pieces,
             "bucket_size": 32768,
             "normalization": "tokens",
             "num_workers": 0,
@@ -92,60 +82,42 @@ def eole_settings(folder: Path, steps: int) -> dict[str, object]:
     }
 
 
-def eole_speed(folder: Path, steps: int, cores: int, variables: dict[str, str]) -> float:
-    (folder / "eole.yaml").write_text(yaml.safe_dump(eole_settings(folder, steps)))
-    log = run([install_eole(), "train", "--config", folder / "eole.yaml"], cores, variables)
+def eole_speed(corpus: Path, folder: Path, steps: int, pieces: int, threads: int) -> float:
+    write_pieces(PreparedCorpus(corpus), folder)
+    (folder / "eole.yaml").write_text(yaml.safe_dump(eole_settings(folder, steps, pieces)))
+    command = [install_eole(), "train", "--config", folder / "eole.yaml"]
+    log = harness.run(command, OMP_NUM_THREADS=threads, CUDA_VISIBLE_DEVICES="").output
     return harmonic_mean([float(rate) for rate in re.findall(r"/ *(\d+) tok/s", log)[1:]])
 
 
-def dragoman_speed(corpus: Path, folder: Path, steps: int, cores: int) -> float:
+def dragoman_speed(corpus: Path, folder: Path, steps: int, pieces: int, device: str) -> float:
+    processes = usable_cores() if device == "cpu" else 1
     settings = {
         "corpora": [str(corpus)],
         "output": str(folder / "dragoman"),
         "directions": ["de-fr"],
         "network": SHAPE | {"dropout": 0.1},
-        "batches": {"pieces": PIECES_PER_UPDATE // cores},
+        "batches": {"pieces": pieces // processes},
         "optimizer": {"kind": "adamw", "learning_rate": 1e-3, "warmup_steps": 0},
         "stop": {"steps": steps},
         "validation": {"metric": "loss", "every_steps": steps},
-        "hardware": {"device": "cpu", "processes": cores, "threads": 1},
+        "hardware": {"device": device, "processes": processes, "threads": 1},
     }
     (folder / "dragoman.yaml").write_text(yaml.safe_dump(settings))
-    run([Path(sys.executable).with_name("dragoman"), "train", folder / "dragoman.yaml"], 1, {})
+    harness.run([*harness.DRAGOMAN, "train", folder / "dragoman.yaml"], OMP_NUM_THREADS=1)
     curves = EventAccumulator(str(folder / "dragoman" / "curves")).Reload()
     points = curves.Scalars("training/pieces_per_second")
     return harmonic_mean([float(point.value) for point in points if point.step > STEPS_PER_REPORT])
 
 
-def run(command: list[str | Path], threads: int, variables: dict[str, str]) -> str:
-    environment = os.environ | {"OMP_NUM_THREADS": str(threads), "CUDA_VISIBLE_DEVICES": ""}
-    done = subprocess.run(command, env=environment | variables, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return done.stderr
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("corpus", type=Path)
-    parser.add_argument("--steps", type=int, default=100, choices=range(40, 1001, 20), metavar="N")
-    parser.add_argument("--cores", type=int, default=usable_cores())
-    options = parser.parse_args()
-    steps, cores = options.steps, options.cores
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-cores:])
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        write_pieces(PreparedCorpus(options.corpus), folder)
-        plain, tuned = (eole_speed(folder, steps, cores, extra) for extra in ({}, ALLOCATOR))
-        ours = dragoman_speed(options.corpus, folder, steps, cores)
-    speeds = {EOLE: plain, f"{EOLE}, allocator tuned": tuned, "Dragoman": ours}
+def training(bench):
+    work = captions(bench).folder, bench.new_folder(), bench.size(60, 40), bench.size(4096, 128)
+    speeds = {"Dragoman": dragoman_speed(*work, bench.device)}
+    if bench.device == "cpu":
+        # On a busy machine, several threads spend minutes waiting for each other.
+        speeds[EOLE] = eole_speed(*work, threads=bench.size(usable_cores(), 1))
+        bench.judge("Training", EOLE, speeds["Dragoman"] / speeds[EOLE], 2)
     harness.print_table(
-        [f"Trainer, {cores} cores", "Target pieces/s", "Dragoman's lead"],
-        [(name, f"{speed:,.0f}", f"{ours / speed:.2f}x") for name, speed in speeds.items()],
+        ["4+2 layers of width 128", "Target pieces/s"],
+        [(name, f"{speed:,.0f}") for name, speed in speeds.items()],
     )
-
-
-if __name__ == "__main__":
-    main()

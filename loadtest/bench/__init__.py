@@ -1,0 +1,1 @@
+"""Times every feature through every interface, with the peers in the same run."""
