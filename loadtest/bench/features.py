@@ -41,6 +41,14 @@ def _emphasised(text, opening, closing):
     return re.sub(r"(?<= )[a-z]{4,}(?= )", rf"{opening}\g<0>{closing}", text, count=1)
 
 
+def in_paragraphs(translate):
+    def grouped(lines):
+        texts = ["\n".join(lines[start : start + 4]) for start in range(0, len(lines), 4)]
+        return "\n".join(translate(texts)).split("\n")
+
+    return grouped
+
+
 def with_tags(translate):
     def tagged(lines):
         markup = [_emphasised(escape(line, quote=False), "<b>", "</b>") for line in lines]
@@ -75,7 +83,7 @@ def over_http(server, direction):
         "Quality `fast`": native(quality="fast"),
         "Quality `best`": native(quality="best"),
         "Three alternatives": native(alternatives=3),
-        "Each line's language detected": native(source="auto"),
+        "Detection, four lines a text": in_paragraphs(native(source="auto")),
         f"{len(GLOSSARY)} terms in the request": native(glossary=GLOSSARY),
         f"{LARGE_GLOSSARY_TERMS:,} stored terms": native(
             glossary_id=stored_glossary(server, direction)

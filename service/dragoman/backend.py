@@ -29,7 +29,7 @@ _BATCH_PIECES_PER_WINDOW_SENTENCE = 16
 class Backend:
     def __init__(self, settings: Settings) -> None:
         self.metrics = Metrics()
-        self.hardware = Hardware.detect(settings.device, settings.workers)
+        self.hardware = Hardware.detect(settings.device, settings.workers, settings.packing)
         self.routes = RouteStore(ModelStore(settings.home))
         mib = settings.model_memory_mib
         budget = mib * 2**20 if mib else usable_memory() // 2
@@ -49,12 +49,12 @@ class Backend:
 
     @asynccontextmanager
     async def pipeline(
-        self, legs: Sequence[Route], options: Options, traffic: Traffic
+        self, legs: Sequence[Route], options: Options, traffic: Traffic, scored: bool
     ) -> AsyncIterator[Pipeline]:
         """Its models stay loaded until the block ends."""
         with self.pool.lease(_needed(legs, options.quality)) as models:
             await models.load_async()
-            yield self._pipeline(legs, models, options, traffic)
+            yield self._pipeline(legs, models, options, traffic, scored)
 
     def translate_lines(
         self, route: Route, lines: Sequence[str], quality: Quality, advance: Callable[[int], None]
@@ -67,14 +67,14 @@ class Backend:
             return translate_through(decoders, lines, quality, advance)
 
     def _pipeline(
-        self, legs: Sequence[Route], models: Lease, options: Options, traffic: Traffic
+        self, legs: Sequence[Route], models: Lease, options: Options, traffic: Traffic, scored: bool
     ) -> Pipeline:
         direction = Direction(legs[0].source, legs[-1].target)
         repertoire = models.repertoire(legs[0].forward[0], direction.source)
         return Pipeline(
             [Decoder(leg, models.get, self._queues[traffic]) for leg in legs],
             Rules(direction, repertoire, _glossary(tuple(options.terms.items()))),
-            Effort(options.quality, candidates=options.alternatives + 1),
+            Effort(options.quality, candidates=options.alternatives + 1, scored=scored),
             self.cache,
             self.metrics,
             window=self.hardware.batch_pieces // _BATCH_PIECES_PER_WINDOW_SENTENCE,

@@ -184,7 +184,7 @@ def _run(model: Model, direction: Direction) -> None:
     if model.manifest.kind == "language":
         model.score([(prompt, pieces)])
     else:
-        model.generate([prompt], Search())
+        model.generate([prompt], Search(shortlist=direction.target))
 
 
 def _models(routes: Iterable[Route]) -> set[str]:

@@ -46,6 +46,10 @@ class Settings(BaseSettings):
         ge=1,
         description="Batches that run at once. By default, one for each usable core.",
     )
+    packing: bool = Field(
+        default=True,
+        description="Run int8 models with packed weights on a CPU. Off leaves them to CTranslate2.",
+    )
     model_memory_mib: int | None = Field(
         default=None,
         ge=1,
@@ -55,7 +59,7 @@ class Settings(BaseSettings):
     cache_characters: int = Field(
         default=5_000_000,
         ge=0,
-        description="Size of the cache of translated sentences. 0 turns it off.",
+        description="Size of the cache of translated sentences and short requests. 0 turns it off.",
     )
     max_characters: int = Field(
         default=1_000_000, ge=1, description="The most text that one request may hold."

@@ -183,7 +183,11 @@ class Translator:
     ) -> TranslatedSegments:
         table = self.backend.table
         direction, _ = await _direction(segments, options.source, _target(options), table)
-        outcomes = await self._outcomes(segments, direction, table, options, "bulk", advance)
+        # Nobody sees a document's scores, but only a greedy search can do without them.
+        scored = options.quality != "fast"
+        outcomes = await self._outcomes(
+            segments, direction, table, options, "bulk", advance, scored
+        )
         return TranslatedSegments(
             [outcome.segment() for outcome in outcomes],
             direction.source,
@@ -199,11 +203,12 @@ class Translator:
         options: Options,
         traffic: Traffic,
         advance: Advance | None = None,
+        scored: bool = True,
     ) -> list[Outcome]:
         legs = table.legs(direction)
         if not legs:
             return [Outcome(segment) for segment in segments]
-        async with self.backend.pipeline(legs, options, traffic) as pipeline:
+        async with self.backend.pipeline(legs, options, traffic, scored) as pipeline:
             return await pipeline.translate(segments, advance)
 
 

@@ -1,9 +1,11 @@
+import asyncio
 import json
 
 import pytest
 
 from dragoman import Settings, Translator
 from dragoman.options import Options
+from dragoman.text.segments import Segment
 from dragoman_models.routes import Route
 
 TEXT = "The <b>library</b> is open. It has 35 rooms."
@@ -85,3 +87,11 @@ def test_the_short_way_and_fastapis_give_the_same_reply(client, encoding):
     usual = client.post("/v1/translate", content=json.dumps(body).encode(encoding), headers=headers)
     assert (usual.status_code, usual.content) == (200, short.content)
     assert usual.headers["content-type"] == short.headers["content-type"]
+
+
+def test_a_text_has_scores_after_a_document_went_without(translator):
+    options = Options(**BASE, quality="fast")
+    document = asyncio.run(translator.translate_segments([Segment("Good day.")], options))
+    text = translator.translate("Good day.", **BASE, quality="fast")
+    assert text.text == document.segments[0].text
+    assert text.scores.forward < 0

@@ -42,6 +42,8 @@ class LineBreaks:
 
     def place(self, translation: Segment) -> tuple[str, list[Source]]:
         """The text at its old length with a line end for each break, and the breaks in order."""
+        if len(self._lines) == 1 and not self._lines[0].wraps:
+            return translation.text.replace("\r", " ").replace("\n", " "), [self._lines[0].end]
         lines = translation.text.replace("\r", " ").split("\n", len(self._lines) - 1)
         kept = {i for m in translation.all_marks() if m.verbatim for i in range(m.start, m.end)}
         breaks: list[Source] = []

@@ -30,7 +30,8 @@ def runs_on(line: str, next_line: str) -> bool:
 
 def unwrap(lines: Iterable[str]) -> str:
     """Chinese and Japanese lines are joined without a space."""
-    return _UNSPACED_WRAP.sub("", "\n".join(line.strip() for line in lines)).replace("\n", " ")
+    text = "\n".join(map(str.strip, lines))
+    return _UNSPACED_WRAP.sub("", text).replace("\n", " ") if "\n" in text else text
 
 
 def wrap(words: Iterable[str], width: int, first_indent: int = 0, indent: int = 0) -> list[str]:

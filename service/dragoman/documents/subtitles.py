@@ -16,6 +16,7 @@ from dragoman_models.errors import InvalidInput
 _TIME = r"(\d{1,4}(?::\d{1,2}){1,2}(?:[.,:]\d{1,3})?)"
 _TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}")
 _TAG = r"</?[a-zA-Z\d][^<>]*+>|\{\\[^{}]*+\}"
+_UNSPACED_PAIR = re.compile(f"[{UNSPACED}]{{2}}")
 _TAG_NAME = re.compile(r"<(/?)([a-zA-Z]+)")
 _SPEAKER = re.compile(rf"(?:{_TAG}|\s)*?(?:<v[ .]|(?P<dash>(?:[-–—](?![-\d])|>>|&gt;&gt;) *))")
 _ATOM = re.compile(rf"{_TAG}|&#?\w+;|[{UNSPACED}][、。！？，」]*|.", re.DOTALL)
@@ -179,6 +180,8 @@ def _escape_subrip(words: str) -> str:
 def _share_out(text: str, weights: Sequence[int], keep_tags_whole: bool = False) -> list[str]:
     """Cuts between words, into as many parts as there are weights if the words allow."""
     text = text.strip()
+    if len(weights) <= 1:
+        return [text]
     cuts, total = _possible_cuts(text, keep_tags_whole)
     count = min(len(weights), len(cuts) + 1)
     chosen, first = [0], 0
@@ -197,11 +200,11 @@ def _possible_cuts(text: str, keep_tags_whole: bool) -> tuple[list[tuple[int, in
     shown = depth = 0
     previous = " "
     for atom in _ATOM.finditer(text):
-        if re.fullmatch(_TAG, atom[0]):
+        if len(atom[0]) > 1 and re.fullmatch(_TAG, atom[0]):
             name = _TAG_NAME.match(atom[0])
             depth = max(depth + (-1 if name[1] else 1), 0) if name and keep_tags_whole else depth
             continue
-        is_gap = atom[0] == " " or re.match(f"[{UNSPACED}]{{2}}", previous[-1] + atom[0][0])
+        is_gap = atom[0] == " " or _UNSPACED_PAIR.match(previous[-1] + atom[0][0])
         if is_gap and not depth and previous != " ":
             cuts.append(
                 (atom.start(), shown, _PULL_OF_PUNCTUATION * (previous[-1] in ",.;:!?、。，"))

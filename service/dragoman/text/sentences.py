@@ -27,6 +27,7 @@ _LINE = regex.compile(r"(?:[^\t\n\v\f\r\x85\u2028\u2029 ]++| {1,2}+(?! ))++")
 _BULLETS = regex.compile(
     r"(?:\s*+(?:[-*+•◦‣▪–—>|]++|#{1,6}|\(?(?:\d{1,3}(?:\.\d{1,3})*+|[a-z])[.)]|\[[ xX]\])\s)*+"
 )
+_NUMBERED = regex.compile(r"\d+\. ")
 _ORDINAL_DOT = frozenset({"de", "hu", "hr", "sr", "et", "fi", "cs", "sk", "sl", "da", "no", "tr"})
 # The dot of "im 18. Jahrhundert", but not that of "auf Seite 18. Dann".
 _ORDINAL = regex.compile(r"\.(?<=(?:^|\b(?:\p{Ll}++|\p{L}{2,3})\s)\d{1,3}\.)(?=\s)")
@@ -93,7 +94,7 @@ def clauses(text: str) -> list[str]:
 
 def _bullet_length(line: str, language: str) -> int:
     bullets = _BULLETS.match(line)
-    if bullets is None or (language in _ORDINAL_DOT and regex.fullmatch(r"\d+\. ", bullets[0])):
+    if bullets is None or (language in _ORDINAL_DOT and _NUMBERED.fullmatch(bullets[0])):
         return 0  # "3. Oktober" is a date, and the model needs to see it.
     return bullets.end()
 
