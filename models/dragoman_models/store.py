@@ -131,9 +131,9 @@ class ModelStore:
 
 def damage_in(folder: Path, manifest: Manifest) -> list[str]:
     findings = []
-    for name, checksum in manifest.checksums.items():
+    for name, expected in manifest.checksums.items():
         try:
-            if _checksum(folder / name) != checksum:
+            if checksum(folder / name) != expected:
                 findings.append(f"{name} does not match its checksum")
         except OSError as error:
             findings.append(f"{name} cannot be read ({error.strerror})")
@@ -144,9 +144,9 @@ def _seal(path: Path) -> str:
     """Flushes a file to disk and returns its checksum."""
     with path.open("r+b") as file:
         os.fsync(file.fileno())
-    return _checksum(path)
+    return checksum(path)
 
 
-def _checksum(path: Path) -> str:
+def checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

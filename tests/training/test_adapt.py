@@ -64,7 +64,9 @@ def test_a_memory_becomes_a_better_route_only_when_asked(routes, mirror, tmp_pat
         lines = [f"{line} {line}\r\n" for line in checkpoints.LINES[code]]
         (mirror / f"newstest2019-{name}.txt").write_text("".join(lines))
     memory = write_table(tmp_path / "our ${memory}.tsv", PAIRS)
-    command = ["adapt", "en-de", memory, "--student", "-o", tmp_path / "${run}", *QUICKLY]
+    (tmp_path / "more.txt").write_text("is is\nsmall house\n")
+    command = ["adapt", "en-de", memory, "--student", "--source-text", tmp_path / "more.txt"]
+    command += ["-o", tmp_path / "${run}", *QUICKLY]
 
     output = dragoman(*command)
     for text in "| current ", "| student ", "Words/s", "on general text", "fine-tuned model wins":
@@ -76,23 +78,30 @@ def test_a_memory_becomes_a_better_route_only_when_asked(routes, mirror, tmp_pat
 
     output = dragoman(*command, "--promote")
     assert "starts on" not in output
-    assert routes.get(EN_DE).forward == ("opus-adapted@1",)
-    assert routes.models.get("opus-adapted-student").licence == "cc-by-4.0"
+    assert routes.get(EN_DE).forward == ("opus-en-de-adapted@1",)
+    assert routes.models.get("opus-en-de-adapted-student").licence == "cc-by-4.0"
+
+    # Again, it starts from the public model, and so has nothing to do but compare.
+    output = dragoman(*command, "--promote")
+    assert "fine-tune is up to date" in output
+    assert "not significantly better" in output
+    shutil.rmtree(tmp_path / "${run}")
+    dragoman(*command, "--model", "opus-en-de-adapted", "--dry-run")
     dragoman("routes", "rollback", "en-de")
     assert routes.get(EN_DE).forward == ("opus@1",)
 
 
-def test_a_student_needs_only_source_text_and_is_never_promoted_unjudged(routes, mirror, tmp_path):
+def test_a_student_needs_only_source_text(routes, mirror, tmp_path):
     (tmp_path / "texts.txt").write_text("".join(f"{source}\n" for source, _ in PAIRS))
     output = dragoman(
-        *("adapt", "en-de", "--student", "--source-text", tmp_path / "texts.txt", "--promote"),
+        *("adapt", "en-de", "--student", "--source-text", tmp_path / "texts.txt"),
         *("-o", tmp_path / "run", *QUICKLY),
     )
     assert "Forgetting will not be measured" in output
     assert "show only agreement" in output
     assert routes.get(EN_DE).forward == ("opus@1",)
     dragoman(*next(line for line in output.splitlines() if "routes set" in line).split()[1:])
-    assert routes.get(EN_DE).forward == ("opus-adapted-student@1",)
+    assert routes.get(EN_DE).forward == ("opus-en-de-adapted-student@1",)
 
 
 @pytest.mark.parametrize(
@@ -101,11 +110,18 @@ def test_a_student_needs_only_source_text_and_is_never_promoted_unjudged(routes,
         (["en-de"], InvalidInput, "Name some translated text"),
         (["en-de", "--source-text", "a.txt"], InvalidInput, "Add --student"),
         (["en-de", "missing.tmx"], InvalidInput, "names no file"),
+        (["en-de", "a.tmx", "--test", "few"], InvalidInput, "too few lines"),
+        (["en-de", "a.tmx", "--student", "--source-text", "few.de"], InvalidInput, "no text in en"),
+        (["en-de", "few", "--set", "fine_tuning.rate=1"], InvalidInput, "has no part 'rate'"),
         (["en-fr", "a.tmx"], NotFound, "models pull en-fr"),
         (["en-fr", "a.tmx", "--model", "opus"], InvalidInput, "does not translate en-fr"),
     ],
 )
-def test_what_cannot_work_is_refused_at_once(routes, tmp_path, arguments, error, message):
+def test_what_cannot_work_is_refused_at_once(
+    routes, tmp_path, monkeypatch, arguments, error, message
+):
+    monkeypatch.chdir(tmp_path)
+    write_aligned(tmp_path / "few", PAIRS[:9], EN_DE)
     with pytest.raises(error, match=message):
         dragoman("adapt", *arguments, "--general", "none", "-o", tmp_path / "run")
     assert not (tmp_path / "run").exists()
@@ -132,3 +148,9 @@ def test_held_out_lines_are_clean_and_distinct_whatever_the_order(tmp_path):
 
     with pytest.raises(InvalidInput, match="199 different usable lines"):
         held_out(tmp_path / "out", write_table(tmp_path / "c.tsv", junk + 3 * PAIRS[:199]))
+
+
+def test_a_script_with_few_characters_is_held_out_like_any_other(tmp_path):
+    chinese = dict(zip(WORDS, "房小车是", strict=True))
+    rows = [(source, "".join(map(chinese.get, source.split()))) for source, _ in PAIRS]
+    assert len(held_out(tmp_path / "out", write_table(tmp_path / "a.tsv", rows))["test.de"]) == 50

@@ -1,17 +1,19 @@
 """Fits the recipe `adapt` to a user's text, and reads the winner from its scores."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from dragoman_models.errors import InvalidInput, NotFound
-from dragoman_models.importers.origins import checkpoint_of
+from dragoman_models.importers.origins import checkpoint_of, is_kept
 from dragoman_models.languages import Direction
 from dragoman_models.manifest import Manifest
+from dragoman_models.promotion import MIN_LINES
 from dragoman_models.routes import Decoding, Route, RouteStore
+from dragoman_training.corpus.sources import find_monolingual
 from dragoman_training.evaluation.results import Evaluation
-from dragoman_training.evaluation.run import RESULTS_FILE
+from dragoman_training.evaluation.run import RESULTS_FILE, held_out_sets
 from dragoman_training.recipes.recipe import Recipe, literal, read_recipe, shipped_recipes
 from dragoman_training.recipes.stored import model_names
 
@@ -30,7 +32,7 @@ class Adaptation:
     pairs: Sequence[str] = ()
     source_text: Sequence[str] = ()
     model: str | None = None
-    """By default the one that serves the direction."""
+    """By default the one that serves the direction, or did before it was adapted."""
     name: str | None = None
     student: bool = False
     validation: str | None = None
@@ -41,17 +43,14 @@ class Adaptation:
     def recipe(self, routes: RouteStore, assignments: Sequence[str] = ()) -> Recipe:
         self._check()
         base = self._base(routes)
-        if self.pairs:
-            checkpoint_of(base)
-        stem = base.name.removesuffix("-adapted")[:80]
-        texts = {"pairs": self.pairs, "monolingual": self.source_text}
+        stem = base.name[:70].removesuffix(f"-{self.direction}")
         chosen = {"validation": self.validation, "test": self.test, "minutes": self.minutes}
         parameters: dict[str, Any] = {
-            **{name: list(map(literal, text)) for name, text in texts.items()},
             **{name: literal(value) for name, value in chosen.items() if value},
+            "pairs": list(map(literal, self.pairs)),
             "model": base.reference,
             "direction": str(self.direction),
-            "name": self.name or f"{stem}-adapted",
+            "name": self.name or f"{stem}-{self.direction}-adapted",
             "licence": literal(base.licence),
             "exclude": [literal(self.general)] if self.general and self.pairs else [],
             "systems": self._systems(base, routes),
@@ -61,33 +60,61 @@ class Adaptation:
             settings = {"test": literal(self.general), "lines": _GENERAL_LINES}
             settings |= {"directions": ["${direction}"], "systems": "${systems}"}
             stages["general-scores"] = {"cores": "all", "evaluate": settings}
+        text = {"languages": [self.direction.source], "cleaning": "${cleaning}"}
+        text |= {"monolingual": list(map(literal, self.source_text))}
         if not self.pairs:
-            parameters |= {"languages": [self.direction.source]}
-            parameters |= {"distillation": {"teacher": base.reference}}
-            stages["held-out"] = {"hold-out": {"text": "${monolingual}"}}
+            parameters["distillation"] = {"teacher": base.reference}
+            parameters["languages"] = text["languages"]
+            stages["held-out"] = {"hold-out": {"text": text["monolingual"]}}
+            stages["corpus"] = {"prepare": text}
             stages["scores"] = {"evaluate": {"test": f"${{distilled}}/test.{self.direction}"}}
+        elif self.source_text:
+            parameters["taught"] = ["${corpus}", "${source-text}"]
+            stages["source-text"] = {"prepare": text | {"extends": "${corpus}"}}
         changes = {"parameters": parameters, "stages": stages}
         return read_recipe(shipped_recipes()["adapt"], assignments, changes)
 
     def _check(self) -> None:
+        """Finds now what would otherwise come out after the training."""
         if not (self.pairs or self.source_text):
             raise InvalidInput("Name some translated text: a TMX, TSV or CSV, or parallel files.")
         if self.source_text and not self.student:
             raise InvalidInput("Text without translations can only teach a student. Add --student.")
         if not self.pairs and (self.validation or self.test):
             raise InvalidInput("Without translated text to learn from, give that as --general.")
+        find_monolingual(self.source_text, [self.direction.source])
+        for pattern in filter(None, (self.test, self.general)):
+            lines = held_out_sets(pattern, [self.direction])[self.direction][self.direction.source]
+            if pattern == self.test and len(lines) < MIN_LINES:
+                raise InvalidInput(f"{pattern} has too few lines to test on. Give {MIN_LINES}.")
 
     def _base(self, routes: RouteStore) -> Manifest:
-        live = routes.live().get(self.direction)
-        if not (name := self.model or (live and live.forward and live.forward[0])):
+        base = routes.models.get(self.model) if self.model else self._served(routes)
+        if not base.translates(self.direction):
+            raise InvalidInput(f"{base.reference} does not translate {self.direction}.")
+        if self.pairs:
+            checkpoint_of(base)
+        return base
+
+    def _served(self, routes: RouteStore) -> Manifest:
+        """The live model or, if that was made here, the last one before it that was not.
+
+        Fine-tuning starts afresh, so that forgetting does not add up, and no test line is old
+        training text.
+        """
+        live, store = routes.live().get(self.direction), routes.models
+        if not (live and live.forward):
             raise NotFound(
                 f"No model serves {self.direction} directly. Run `dragoman models pull "
                 f"{self.direction}`, or name a stored one with --model."
             )
-        base = routes.models.get(name)
-        if not base.translates(self.direction):
-            raise InvalidInput(f"{base.reference} does not translate {self.direction}.")
-        return base
+        stored = {manifest.reference: manifest for manifest in store.manifests()}
+        for route in reversed(routes.history(self.direction).versions[: live.version]):
+            model = stored.get(route.forward[0]) if route.forward else None
+            is_adapted = model and self.pairs and is_kept(model, store)
+            if model and not (is_adapted or model.name.endswith("-student")):
+                return model
+        return store.get(live.forward[0])
 
     def _needless_stages(self) -> list[str]:
         return [
@@ -114,21 +141,25 @@ class Candidate:
     route: Route
     gain: float
     """In BLEU on the test set, over the current route or else the original model."""
+    is_significant: bool
     general_gain: float | None
 
 
 def candidates(direction: Direction, folder: Path, stages: Sequence[str]) -> list[Candidate]:
-    """Of a finished run with these stages, best first."""
+    """Of a finished run with these stages, the fine-tuned model first."""
 
-    def gains(stage: str) -> Mapping[str, float]:
-        evaluation = Evaluation.read(folder / stage / RESULTS_FILE)
-        bleu = {row.system: row.scores["BLEU"].value for row in evaluation.rows}
-        return {system: value - bleu[evaluation.systems[0]] for system, value in bleu.items()}
+    def gains(stage: str) -> dict[str, tuple[float, bool]]:
+        rows = Evaluation.read(folder / stage / RESULTS_FILE).rows if stage in stages else ()
+        bleu = {row.system: row.scores["BLEU"] for row in rows}
+        return {
+            system: (score.value - rows[0].scores["BLEU"].value, score.is_significant)
+            for system, score in bleu.items()
+        }
 
-    own, general = gains("scores"), gains("general-scores") if "general-scores" in stages else {}
+    own, general = gains("scores"), gains("general-scores")
     found = []
-    for kind in _CANDIDATES.keys() & own.keys():
+    for kind in filter(own.__contains__, _CANDIDATES):
         forward = model_names([str(folder / kind)])
         route = Route(**direction._asdict(), forward=forward, decoding=_CANDIDATES[kind])
-        found.append(Candidate(kind, route, own[kind], general.get(kind)))
-    return sorted(found, key=lambda candidate: (-candidate.gain, candidate.kind))
+        found.append(Candidate(kind, route, *own[kind], general[kind][0] if general else None))
+    return found

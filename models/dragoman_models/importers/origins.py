@@ -1,5 +1,6 @@
-"""Finds the checkpoint that a stored model was converted from."""
+"""The checkpoints that stored models were converted from."""
 
+import shutil
 from pathlib import Path
 
 from dragoman_models import hub
@@ -7,6 +8,9 @@ from dragoman_models.errors import InvalidInput
 from dragoman_models.importers.engine_files import read_json
 from dragoman_models.importers.reports import ignore
 from dragoman_models.manifest import Manifest
+from dragoman_models.store import ModelStore, checksum
+
+_KEPT = "checkpoints"
 
 
 def checkpoint_of(manifest: Manifest) -> Path:
@@ -16,7 +20,22 @@ def checkpoint_of(manifest: Manifest) -> Path:
         folder = hub.cached(manifest.origin) or hub.download(manifest.origin, ignore)
     if manifest.kind != "translation" or "model_type" not in read_json(folder / "config.json"):
         raise InvalidInput(
-            f"{manifest.reference} cannot be fine-tuned: its origin, {manifest.origin}, is not a "
-            "transformers checkpoint of a translation model, or is no longer there."
+            f"{manifest.reference} cannot be fine-tuned: there is no transformers checkpoint at "
+            f"its origin ({manifest.origin!r}). Name an imported OPUS-MT, M2M-100 or T5 model."
         )
     return folder
+
+
+def keep(checkpoint: Path, store: ModelStore) -> Path:
+    """A copy that is named by its weights, for a checkpoint whose own folder will be reused."""
+    from dragoman_models.checkpoint import replacing
+
+    folder = store.home / _KEPT / checksum(checkpoint / "model.safetensors")[:16]
+    if not folder.exists():
+        with replacing(folder) as draft:
+            shutil.copytree(checkpoint, draft, dirs_exist_ok=True)
+    return folder
+
+
+def is_kept(manifest: Manifest, store: ModelStore) -> bool:
+    return Path(manifest.origin).parent == (store.home / _KEPT).resolve()

@@ -74,8 +74,8 @@ def test_back_translations_teach_one_way_and_are_tagged(
 
 
 def test_a_teacher_that_runs_on_is_not_learnt_from(corpus, store, tmp_path):
-    made = synthesize(back(corpus), store, tmp_path / "out")
-    assert len(stored_rows(made)) < len(FRENCH) / 2
+    with pytest.raises(InvalidInput, match="No translation was kept"):
+        synthesize(back(corpus), store, tmp_path / "out")
 
 
 def test_each_teacher_translates_sources_and_held_out_text(corpus, store, tmp_path, any_length):
@@ -120,7 +120,7 @@ def test_a_killed_run_translates_only_the_rest(corpus, store, tmp_path, monkeypa
 
     with pytest.raises(KeyboardInterrupt):
         synthesize(back(corpus), store, tmp_path / "out", die)
-    with pytest.raises(InvalidInput, match="not a prepared corpus"):
+    with pytest.raises(InvalidInput, match="is unfinished"):
         PreparedCorpus(tmp_path / "out")
 
     asked, translate = [], Desk.translate
@@ -167,10 +167,12 @@ def test_the_entropy_sets_how_much_is_sampled(corpus, store, tmp_path, tmp_path_
         ({"directions": "fr-de"}, "translates de-fr, and text in de"),
         ({"directions": "hu-fr"}, "translates fr-hu"),
         ({"method": "controllable"}, "Name its checkpoint"),
+        ({"models": ["cipher", "hungarian"]}, "hungarian translates none"),
         ({"models": "no/such"}, "holds no checkpoint"),
     ],
 )
 def test_what_cannot_be_done_is_refused_at_once(corpus, store, tmp_path, changes, message):
+    add_cipher_model(store, "hungarian", languages=("hu", "en"))
     with pytest.raises(InvalidInput, match=message):
         synthesize(back(corpus, **changes), store, tmp_path / "out")
     assert not (tmp_path / "out").exists()

@@ -7,7 +7,8 @@ from dragoman_models.routes import Route, RouteStore
 from dragoman_models.store import ModelStore
 from dragoman_training.recipes.recipe import shipped_recipes
 from dragoman_training.recipes.stage import Context
-from dragoman_training.recipes.stages import EvaluateStage, RouteStage
+from dragoman_training.recipes.stages.scoring import EvaluateStage
+from dragoman_training.recipes.stages.storing import RouteStage
 from tests.models.tiny import add_cipher_model
 from tests.training.corpus.texts import PAIRS, write_aligned
 from tests.training.recipes.kinds import steps_of

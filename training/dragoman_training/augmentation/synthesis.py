@@ -75,6 +75,11 @@ def synthesize(
             writer = CorpusWriter(folder, corpora[0].codec)
             translated = answers(requests, workers, folder / _PARTS_FOLDER)
             _write(settings, jobs, _counted(translated, jobs, progress), writer)
+            if not any(shard.lines for shard in writer.shards if shard.split == "train"):
+                raise InvalidInput(
+                    "No translation was kept: none came to an end at a plausible length, or "
+                    "reached min_bleu. Use a better model, or a lower min_bleu."
+                )
             corpus = writer.finish()
     shutil.rmtree(folder / _PARTS_FOLDER)
     return corpus
@@ -98,8 +103,9 @@ def _plan(
             f"Pairs for {settings.translated(missing[0])} need a model that translates "
             f"{missing[0]}, and text in {missing[0].source}. See `dragoman corpus show`."
         )
-    if not jobs:
-        raise InvalidInput("The corpora have no text that these models could make pairs from.")
+    for name, teacher in zip(settings.models, teachers, strict=True):
+        if not any(job.teacher is teacher for job in jobs):
+            raise InvalidInput(f"{name} translates none of the text in the directions asked for.")
     if settings.origin == "distilled":
         # Where no translation exists, a student is validated by how well it copies its teacher.
         jobs += (

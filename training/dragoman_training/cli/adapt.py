@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dragoman_models.errors import DragomanError
+from dragoman_models.errors import DragomanError, InvalidInput
 from dragoman_models.languages import Direction
 from dragoman_training.cli.recipe import Changes, Cores, DryRun, carry_out
 
@@ -47,7 +47,7 @@ def adapt(
         typer.Option(help="A test set that shows forgetting, or `none`. Default: fetch NTREX."),
     ] = None,
     promote: Annotated[
-        bool, typer.Option("--promote", help="Make the winner live without asking.")
+        bool, typer.Option("--promote", help="Serve the fine-tuned model if it wins.")
     ] = False,
     out: Annotated[
         Path | None, typer.Option("--out", "-o", help="Default: runs/adapt-DIRECTION.")
@@ -71,11 +71,13 @@ def adapt(
 
     way, routes = Direction.parse(direction), RouteStore(ModelStore(default_home()))
     workspace = Workspace(out or Path("runs", f"adapt-{way}"), routes)
+    if promote and not pairs:
+        raise InvalidInput("Without translations no model can win. Leave out --promote.")
     adaptation = Adaptation(
         way, pairs or (), source_text or (), model, name, student, validation, test, None, minutes
     )
     adaptation.recipe(routes, changes or ())  # Bad options are refused before anything is fetched.
-    if general != "none":
+    if (general or "").lower() != "none":
         adaptation = replace(adaptation, general=general or _news(way, routes.models.home, dry_run))
     stages = carry_out(adaptation.recipe(routes, changes or ()), workspace, cores, dry_run)
     if not dry_run:
@@ -95,12 +97,12 @@ def _news(direction: Direction, home: Path, dry_run: bool) -> str | None:
     return str(folder / "news") if is_there else None
 
 
-def _offer(ranked: list["Candidate"], is_judged: bool, promote: bool, routes: "RouteStore") -> None:
-    """A model is judged only if its test set was translated by people."""
+def _offer(made: list["Candidate"], is_judged: bool, promote: bool, routes: "RouteStore") -> None:
+    """A student is never the winner: a route also gets text that is not of the student's domain."""
     print()
     if not is_judged:
         print("The test set's translations are the teacher's, so its scores show only agreement.")
-    for candidate in ranked:
+    for candidate in made:
         route = candidate.route
         effects = [f"{candidate.gain:+.1f} BLEU on your text"] * is_judged
         if candidate.general_gain is not None:
@@ -109,12 +111,14 @@ def _offer(ranked: list["Candidate"], is_judged: bool, promote: bool, routes: "R
         command += ["--beam-size", "1"] * (route.decoding.beam_size == 1)
         print(f"{', '.join([candidate.kind.capitalize(), *effects])}. To serve it:")
         print(f"    {shlex.join(command)}")
-    winner = ranked[0]
-    if not is_judged or winner.gain <= 0:
-        print("Nothing is shown to be better than what you have, so no route was changed.")
-    elif promote or (sys.stdin.isatty() and typer.confirm(f"Serve the {winner.kind} model now?")):
-        live = routes.set(winner.route)
+    tuned = made[0]
+    if not is_judged:
+        print("No route was changed.")
+    elif tuned.gain <= 0 or not tuned.is_significant:
+        print("The fine-tuned model is not significantly better, so no route was changed.")
+    elif promote or (sys.stdin.isatty() and typer.confirm("Serve the fine-tuned model now?")):
+        live = routes.set(tuned.route)
         undo = f" `dragoman routes rollback {live.direction}` undoes this." * (live.version > 1)
         print(f"{live.name} is live, with {live.forward[0]}.{undo}")
     else:
-        print(f"The {winner.kind} model wins. No route was changed.")
+        print("The fine-tuned model wins. No route was changed.")

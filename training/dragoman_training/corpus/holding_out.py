@@ -59,8 +59,9 @@ def hold_out(settings: HoldOutSettings, folder: Path, progress: Progress = silen
                 lowest = dict(heapq.nsmallest(enough, lowest.items()))
     if len(lowest) < _FEWEST_LINES:
         raise InvalidInput(
-            f"The text has {len(lowest)} different usable lines, and at least {_FEWEST_LINES} are "
-            "needed to learn from some and test on others. For a few terms, use a glossary."
+            f"The text has {len(lowest)} different usable lines of up to {_LONGEST_LINE} "
+            f"characters, and {_FEWEST_LINES} are needed to learn from some and test on others. "
+            "Put one sentence on each line or, for a few terms, use a glossary."
         )
     rows = [row for _, row in sorted(lowest.items())]
     size = min(settings.test, max(int(len(rows) * _LARGEST_SHARE), MIN_LINES))
@@ -75,9 +76,12 @@ def _usable(source: Source, settings: HoldOutSettings) -> Iterator[tuple[bytes, 
     for batch in source.batches():
         sides: Batch = [batch[source.languages.index(code)] for code in settings.languages]
         verdicts, keys = zip(*map(filters.judge, sides, settings.languages), strict=True)
-        lengths = np.array([list(map(len, side)) for side in sides])  # [languages, lines]
-        limit = np.minimum(settings.cleaning.max_length_ratio * lengths.min(0), _LONGEST_LINE)
-        kept = (np.min(verdicts, axis=0) == Verdict.KEPT) & (lengths.max(0) <= limit)
+        # [measures, languages, lines]. Chinese is short in characters, and Hindi long in bytes.
+        lengths = np.array([[[len(s), len(s.encode())] for s in side] for side in sides])
+        lengths = lengths.transpose(2, 0, 1)
+        alike = (lengths.max(1) <= settings.cleaning.max_length_ratio * lengths.min(1)).any(0)
+        is_short = lengths[0].max(0) <= _LONGEST_LINE
+        kept = (np.min(verdicts, axis=0) == Verdict.KEPT) & alike & is_short
         for line in np.flatnonzero(kept).tolist():
             if len({side[line] for side in keys}) == len(sides):  # Not an untranslated copy.
                 lot = hashlib.blake2b(keys[0][line].encode(), digest_size=8).digest()

@@ -30,6 +30,7 @@ from dragoman_models.records import Record
 from dragoman_training.corpus.vocabulary import PAD, VOCABULARY_FILE, Vocabulary
 
 DESCRIPTION_FILE = "corpus.json"
+_UNFINISHED = ".unfinished"
 PLAIN_TOKENIZER = TokenizerFiles(source=VOCABULARY_FILE, target=VOCABULARY_FILE)
 
 Split = Literal["train", "validation", "test"]
@@ -158,6 +159,8 @@ class Codec:
 
 class PreparedCorpus:
     def __init__(self, folder: Path) -> None:
+        if (folder / _UNFINISHED).exists() and not (folder / DESCRIPTION_FILE).is_file():
+            raise InvalidInput(f"{folder} is unfinished. Run the command that began it again.")
         if not (folder / DESCRIPTION_FILE).is_file():
             raise InvalidInput(f"{folder} is not a prepared corpus. Run `dragoman corpus prepare`.")
         self.folder = folder
@@ -211,7 +214,9 @@ def _mapped(path: Path, dtype: str, count: int) -> NDArray[Any]:
 @contextmanager
 def new_corpus_folder(folder: Path) -> Iterator[None]:
     """Never writes over anything but the remains of a run that did not finish."""
-    unfinished = folder / ".unfinished"
+    unfinished = folder / _UNFINISHED
+    if folder.is_file():
+        raise InvalidInput(f"{folder} is a file. Name a new folder.")
     folder.mkdir(parents=True, exist_ok=True)
     if unfinished.exists():
         for path in folder.iterdir():
@@ -233,11 +238,11 @@ class CorpusWriter:
         codec.copy_to(folder)
         self._folder, self.codec = folder, codec
         self._token_type: Literal["<u2", "<u4"] = "<u2" if len(codec.vocabulary) <= 2**16 else "<u4"
-        self._shards: list[Shard] = []
+        self.shards: list[Shard] = []
 
     def add(self, shard: Shard, batches: Iterable[Sequence[Encoded]]) -> Shard:
         """Streams a shard to disk. Each batch has one entry for each of the shard's languages."""
-        if any(shard.name == other.name for other in self._shards):
+        if any(shard.name == other.name for other in self.shards):
             raise InvalidInput(f"Two shards are named {shard.name!r}. Rename one of the sources.")
         sides = [
             _SideWriter(self._folder / f"{shard.name}.{language}", self._token_type)
@@ -248,8 +253,8 @@ class CorpusWriter:
                 side.append(encoded)
         if len({side.lines for side in sides}) > 1:
             raise InvalidInput(f"The languages of {shard.name} differ in their number of lines.")
-        self._shards.append(shard.model_copy(update={"lines": sides[0].lines}))
-        return self._shards[-1]
+        self.shards.append(shard.model_copy(update={"lines": sides[0].lines}))
+        return self.shards[-1]
 
     def add_text(self, shard: Shard, lines: Mapping[str, Sequence[str]]) -> Shard:
         """Adds lines, by language, as they are: nothing is filtered."""
@@ -261,7 +266,7 @@ class CorpusWriter:
         return self.add(shard, [batch])
 
     def finish(self) -> PreparedCorpus:
-        filled = tuple(shard for shard in self._shards if shard.lines)
+        filled = tuple(shard for shard in self.shards if shard.lines)
         CorpusDescription(
             tokenizer=self.codec.files, token_type=self._token_type, shards=filled
         ).write(self._folder / DESCRIPTION_FILE)

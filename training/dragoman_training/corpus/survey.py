@@ -86,5 +86,5 @@ def _check_language(source: Source, language: str, lines: list[str]) -> None:
         raise InvalidInput(
             f"What should be {language} in {source.files[language]} reads as "
             f"{identifier().labels[column]}. Check the names and the order of the languages, or "
-            "turn identify_languages off."
+            "turn the check off: --set cleaning.identify_languages=false."
         )

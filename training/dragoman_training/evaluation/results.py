@@ -17,9 +17,12 @@ class Score(Record):
     p_value: float | None = None
     """Of the difference from the baseline, which itself has none."""
 
+    @property
+    def is_significant(self) -> bool:
+        return self.p_value is not None and self.p_value < _SIGNIFICANT
+
     def __str__(self) -> str:
-        is_significant = self.p_value is not None and self.p_value < _SIGNIFICANT
-        return f"{self.value:.1f} ± {self.margin:.1f}{'*' if is_significant else ' '}"
+        return f"{self.value:.1f} ± {self.margin:.1f}{'*' if self.is_significant else ' '}"
 
 
 class Row(Record):

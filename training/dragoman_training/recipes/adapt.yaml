@@ -4,7 +4,7 @@ parameters:
   model: null
   direction: null
   pairs: null
-  monolingual: []
+  taught: ["${corpus}"]
   name: adapted
   licence: unknown
   languages: ["${direction.source}", "${direction.target}"]
@@ -42,7 +42,6 @@ stages:
     prepare:
       languages: ${languages}
       train: ${pairs}
-      monolingual: ${monolingual}
       validation: ["${validation}"]
       test: ["${test}"]
       exclude: ${exclude}
@@ -65,7 +64,7 @@ stages:
 
   distilled:
     distil:
-      corpora: ["${corpus}"]
+      corpora: ${taught}
       models: ["${distillation.teacher}"]
       directions: ["${direction}"]
       beam_size: ${distillation.beam_size}

@@ -42,7 +42,7 @@ parameters:
   validation: {every_steps: 2000}
   hardware: {processes: 8}
   save_minutes: 10
-  decoding: {beam_size: 5, n_best: 50}
+  decoding: {beam_size: 5, n_best: 50, exhaustive: true}
 
 stages:
   pairs-clean:
@@ -185,6 +185,6 @@ stages:
       <<: *scores
       systems:
         - {<<: *per-step, name: per step}
-        - {name: pooled, models: "${member-*}", decoding: {n_best: "${decoding.beam_size}"}}
+        - {name: pooled, models: "${member-*}", decoding: {n_best: "${decoding.beam_size}", exhaustive: true}}
   curves:
     curves: {runs: ["${*-[0-9]-* except export-*}", "${distilled-*}", "${fine-tuned-*}", "${language-*}"]}

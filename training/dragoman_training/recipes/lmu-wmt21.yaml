@@ -40,7 +40,7 @@ parameters:
   back_translation: {beam_size: 5, lines: null}
   augmented: {start_from: null, optimizer: "${optimizer}", stop: "${stop}"}  # Systems 5 to 8.
 
-  decoding: {beam_size: 5, length_penalty: 1.7}
+  decoding: {beam_size: 5, length_penalty: 1.7, exhaustive: true}
   metrics:
     spbleu: ${data}/flores/sacrebleu_tokenizer_spm.model
     bertscore: google-bert/bert-base-multilingual-cased

@@ -92,7 +92,19 @@ def read_recipe(
             raise InvalidInput(f"{path.stem} has no parameter {name!r}. It has: {known}.")
         if value is None:
             raise InvalidInput(f"{path.stem} needs a value for {name!r}. Use --set {name}=...")
+    _check_are_read(parameters, recipe.parameters, "", f"{written} {recipe}")
     return recipe.model_copy(update={"parameters": parameters})
+
+
+def _check_are_read(given: Any, known: Any, path: str, recipe: str) -> None:
+    """A new key is checked by the stage that takes its mapping whole. Any other would be lost."""
+    is_passed_on = path and (f"${{{path}}}" in recipe or f"${{{path}.${{" in recipe)
+    if is_passed_on or not (isinstance(given, dict) and isinstance(known, dict)):
+        return
+    for key, value in given.items():
+        if path and key not in known:
+            raise InvalidInput(f"{path} has no part {key!r}. It has: {', '.join(known)}.")
+        _check_are_read(value, known.get(key), f"{path}.{key}" if path else key, recipe)
 
 
 def describe_recipe(path: Path) -> str:

@@ -16,6 +16,7 @@ from typing import Literal
 from dragoman_models.errors import Conflict, InvalidInput
 from dragoman_models.records import Record
 from dragoman_models.routes import RouteStore
+from dragoman_models.store import checksum
 from dragoman_training.corpus.sources import files_behind
 from dragoman_training.recipes.recipe import Step
 from dragoman_training.recipes.stage import Context
@@ -33,7 +34,7 @@ class Outcome(Record):
     def of(cls, folder: Path, summary: str, seconds: float) -> "Outcome":
         files = _files_in(folder)
         sizes = {path.relative_to(folder).as_posix(): path.stat().st_size for path in files}
-        digest = _digest([*sizes, *map(_checksum, files)])
+        digest = _digest([*sizes, *map(checksum, files)])
         return cls(summary=summary, seconds=seconds, sizes=sizes, digest=digest)
 
 
@@ -45,6 +46,8 @@ class StageRecord(Record):
 
 class Workspace:
     def __init__(self, folder: Path, routes: RouteStore) -> None:
+        if folder.is_file():
+            raise InvalidInput(f"{folder} is a file. Give --out a folder.")
         self.folder, self.routes = folder.absolute(), routes
         self.records = self.folder / ".stages"
 
@@ -73,7 +76,7 @@ class Workspace:
                 step.kind,
                 settings.replace(json.dumps(f"{self.folder}/")[1:-1], ""),
                 *(finished[name].digest for name in sorted(step.needs)),
-                *map(_checksum, self._outside_files(step)),
+                *map(checksum, self._outside_files(step)),
                 *step.stage.looks_up(self.routes),
             ]
         )
@@ -141,11 +144,6 @@ class Workspace:
 
 def _files_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.is_file())
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _digest(parts: Iterable[str]) -> str:

@@ -5,9 +5,9 @@ import shutil
 from dataclasses import dataclass
 from functools import partial
 from random import Random
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import Discriminator, Field, JsonValue, Tag, model_validator
 
 from dragoman_models.errors import InvalidInput, ModelError
 from dragoman_models.records import Record
@@ -42,10 +42,16 @@ class Range(Record):
         return round(value) if is_whole else float(f"{value:.3g}")
 
 
+Values = Annotated[
+    Annotated[Range, Tag("range")] | Annotated[tuple[JsonValue, ...], Tag("values")],
+    Discriminator(lambda given: "values" if isinstance(given, list | tuple) else "range"),
+]
+
+
 class SearchConfig(TrainingConfig):
     trials: int = Field(default=8, ge=1, le=1000)
     """The first takes the settings as they are given, so that a search never makes them worse."""
-    space: dict[str, Range | tuple[JsonValue, ...]] = Field(min_length=1)
+    space: dict[str, Values] = Field(min_length=1)
     """By setting, like `optimizer.learning_rate`: a range, or the values to choose from."""
 
     @model_validator(mode="after")

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from dragoman_models.hardware import Hardware
 from dragoman_models.importers import ImportOptions, import_model
+from dragoman_models.importers.origins import keep
 from dragoman_models.languages import Direction
 from dragoman_models.manifest import NAME, Manifest, Precision
 from dragoman_models.reranking import Weights
@@ -58,9 +59,12 @@ class ImportStage(_StoringStage):
     precision: Precision | None = None
 
     def run(self, context: Context) -> str:
+        origin, store = self.origin, context.routes.models
+        if Path(origin).is_relative_to(context.folder.parent):
+            origin = str(keep(Path(origin), store))
         directions = tuple(map(Direction.parse, self.directions))
-        options = ImportOptions(self.origin, self.name, self.precision, directions)
-        return self._stored(import_model(options, context.routes.models), context)
+        options = ImportOptions(origin, self.name, self.precision, directions)
+        return self._stored(import_model(options, store), context)
 
     def reads(self) -> Iterable[str | Path]:
         return filter(Path.exists, [Path(self.origin).expanduser()])
