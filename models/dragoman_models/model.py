@@ -1,5 +1,6 @@
 """A stored model, loaded: its engine, and the way between its pieces and text."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -118,9 +119,12 @@ def _within_memory(
 
 def generation_cost(prompt: Prompt, search: Search) -> int:
     """In pieces, to be set against `Hardware.batch_pieces`."""
-    return len(prompt.source) * max(search.beam_size, search.n_best)
+    rows = max(search.beam_size, search.n_best)
+    # A pruned beam is seldom full, and its rows share most of their memory.
+    return len(prompt.source) * (rows if search.margin is None else max(2, rows // 2))
 
 
 def scoring_cost(pair: tuple[Prompt, Pieces]) -> int:
     # Scoring holds a whole vocabulary's logits for every piece at once, so it counts fourfold.
-    return 4 * max(len(pair[0].source), len(pair[1]) + 1)
+    # Rounding keeps a sentence's candidates in one batch, where they can share work.
+    return 4 * 8 * math.ceil(max(len(pair[0].source), len(pair[1]) + 1) / 8)

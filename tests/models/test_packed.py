@@ -14,7 +14,7 @@ import torch
 from transformers.models.t5.modeling_t5 import T5Attention
 
 from dragoman_models.engines import Prompt, Search, packed
-from dragoman_models.engines.ctranslate2 import TranslationEngine
+from dragoman_models.engines.ctranslate2 import LanguageEngine, TranslationEngine
 from dragoman_models.engines.packed.engine import PackedEngine
 from dragoman_models.engines.packed.graph import Graph
 from dragoman_models.engines.packed.network import Network, _relative_biases
@@ -50,7 +50,8 @@ def imported(tmp_path_factory):
 
     @cache
     def by_family(family):
-        manifest = import_model(ImportOptions(str(getattr(checkpoints, family)())), store)
+        options = ImportOptions(str(getattr(checkpoints, family)()), languages=("en",))
+        manifest = import_model(options, store)
         return SimpleNamespace(store=store, manifest=manifest, folder=store.folder(manifest))
 
     return by_family
@@ -103,6 +104,23 @@ def test_each_family_gives_what_ctranslate2_gives(imported, family):
     assert model.engine.score(prompts, wrong) == pytest.approx(
         original.score(prompts, wrong), abs=0.002
     )
+
+
+def test_a_language_model_scores_as_in_ctranslate2(imported):
+    stored = imported("gpt2")
+    ours, theirs = (
+        Model.load(stored.folder, stored.manifest, replace(HARDWARE, packing=packing))
+        for packing in (True, False)
+    )
+    assert isinstance(ours.engine, PackedEngine)
+    texts = [*LINES["en"], "The house is", "The house waited.", ""]
+    pairs = [(Prompt(()), ours.target_tokenizer("en").encode(text)) for text in texts]
+    assert ours.score(pairs) == pytest.approx(theirs.score(pairs), abs=1e-3)
+
+
+def test_rotary_positions_are_left_to_ctranslate2(imported):
+    stored = imported("llama")
+    assert isinstance(Model.load(stored.folder, stored.manifest, HARDWARE).engine, LanguageEngine)
 
 
 @pytest.mark.parametrize("stack", ["encoder", "decoder"])

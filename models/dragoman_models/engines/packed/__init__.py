@@ -1,4 +1,4 @@
-"""Runs a CTranslate2 engine's int8 weights on a CPU, with ONNX Runtime's packed kernels.
+"""Runs a CTranslate2 engine's weights on a CPU, with ONNX Runtime's packed kernels.
 
 CTranslate2 rearranges each matrix for every product unless the processor is Intel's, and keeps
 every beam full to the end. Here matrices are packed once, and a beam holds only close rivals.
@@ -24,7 +24,9 @@ def load(
     folder: Path, manifest: Manifest, hardware: Hardware, load_original: Callable[[], Engine]
 ) -> Engine | None:
     """None where CTranslate2 itself has to run the engine, or is faster."""
-    if not (hardware.packs and manifest.precision.startswith("int8")):
+    # A language model gains in float32 too, since its candidates share their openings.
+    scores_only = (manifest.kind, manifest.precision) == ("language", "float32")
+    if not (hardware.packs and (manifest.precision.startswith("int8") or scores_only)):
         return None
     try:
         weights = Weights(folder)

@@ -23,15 +23,16 @@ class PackedEngine:
     ) -> None:
         folder = weights.path.parent
         config, files = read_json(folder / "config.json"), EngineFiles(folder)
-        if not config.get("decoder_start_token") or config.get("add_source_bos"):
-            raise Unsupported("its sentences start in an unusual way")
+        start = "bos_token" if files.is_language_model else "decoder_start_token"
+        marks = [config.get(name) for name in (start, "eos_token", "unk_token")]
+        if not all(marks) or config.get("add_source_bos"):
+            raise Unsupported("its sentences start or end in an unusual way")
         self._pieces, source_pieces = files.vocabulary("target"), files.vocabulary("source")
         self._target = _Vocabulary(self._pieces, config["unk_token"])
         self._source = self._target
         if source_pieces != self._pieces:
             self._source = _Vocabulary(source_pieces, config["unk_token"])
         self._source_end = [config["eos_token"]] if config.get("add_source_eos") else []
-        marks = [config[f"{mark}_token"] for mark in ("decoder_start", "eos", "unk")]
         self._marks = Marks(*self._target.index(marks))
         self._network = Network(weights, config.get("layer_norm_epsilon"))
         self._original = cache(load_original)
@@ -40,7 +41,7 @@ class PackedEngine:
     def generate(
         self, prompts: Sequence[Prompt], search: Search, max_pieces: int
     ) -> list[list[Hypothesis]]:
-        if search.sample_above_entropy is not None:
+        if search.sample_above_entropy is not None or not self._network.translates:
             return self._original().generate(prompts, search, max_pieces)
         if not prompts:
             return []

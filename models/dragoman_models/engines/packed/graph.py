@@ -1,4 +1,4 @@
-"""Builds an ONNX graph by calling its operators, with int8 matrices that stay in their file."""
+"""Builds an ONNX graph by calling its operators, with matrices that stay in their file."""
 
 import importlib.util
 import os
@@ -69,10 +69,22 @@ class Graph:
     def linear(
         self, name: str, rows: Value, rectified: bool = False, only: NDArray[np.intp] | None = None
     ) -> Value:
-        """[rows, in] -> [rows, out], or `only` some of the outputs. `rectified` puts a ReLU first.
+        """[rows, in] -> [rows, out], or `only` some outputs. `rectified` puts a ReLU first."""
+        weight, kept = f"{name}/weight", slice(None) if only is None else only
+        matrix = self._matrix(weight)
+        matrix = self("Transpose", matrix if only is None else self("Gather", matrix, only))
+        if self.weights.locate(weight).type == "int8":
+            product = self._rounded(rows, matrix, self.weights.scales(weight)[kept], rectified)
+        else:
+            product = self("MatMul", self("Relu", rows) if rectified else rows, matrix)
+        if f"{name}/bias" in self.weights:
+            return self("Add", product, self.weights.floats(f"{name}/bias")[kept])
+        return product
 
-        Each row is rounded on its own scale, so that no sentence affects another.
-        """
+    def _rounded(
+        self, rows: Value, matrix: Value, scales: NDArray[np.float32], rectified: bool
+    ) -> Value:
+        """The product in int8. Each row has its own scale, so that no sentence affects another."""
         # Rounding to 0..255 from a zero of 0 cuts off what is negative, so the ReLU is free.
         levels, zero = (255, np.uint8(0)) if rectified else (127, np.uint8(128))
         largest = self("ReduceMax", rows if rectified else self("Abs", rows), [1])
@@ -81,13 +93,7 @@ class Graph:
         if zero not in self._zeros:
             self._zeros[zero] = self("Expand", zero, self("Shape", steps))
         rounded = self("QuantizeLinear", rows, steps, self._zeros[zero], axis=0)
-        matrix, kept = self._matrix(f"{name}/weight"), slice(None) if only is None else only
-        matrix = self("Transpose", matrix if only is None else self("Gather", matrix, only))
-        scales = 1 / (levels * self.weights.floats(f"{name}/weight_scale")[kept])
-        product = self("MatMulIntegerToFloat", rounded, matrix, largest, scales, zero)
-        if f"{name}/bias" in self.weights:
-            return self("Add", product, self.weights.floats(f"{name}/bias")[kept])
-        return product
+        return self("MatMulIntegerToFloat", rounded, matrix, largest, 1 / (levels * scales), zero)
 
     def compile(self, outputs: Sequence[Value]) -> Program:
         """Here the matrices are read, and packed for this processor's kernels."""
@@ -127,9 +133,10 @@ class Graph:
 
     def _matrix(self, name: str) -> Value:
         shape, kind, offset = self.weights.locate(name)
-        if kind != "int8":
-            raise Unsupported(f"{name} is not stored in int8")
-        place = {"location": self.weights.path.name, "offset": offset, "length": np.prod(shape)}
+        if kind not in _TYPE_CODES:
+            raise Unsupported(f"{name} is stored in {kind}")
+        length = np.prod(shape) * np.dtype(kind).itemsize
+        place = {"location": self.weights.path.name, "offset": offset, "length": length}
         self._graph.initializer.add(
             name=name,
             dims=shape,

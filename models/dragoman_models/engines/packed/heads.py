@@ -17,7 +17,7 @@ class Head:
 
     def __init__(self, weights: Weights, shortlist: Mask | None = None) -> None:
         graph = Graph(weights)
-        self._scales = weights.floats(f"{_PROJECTION}/weight_scale")
+        self._scales = weights.scales(f"{_PROJECTION}/weight")
         self._biases = np.zeros_like(self._scales)
         if f"{_PROJECTION}/bias" in weights:
             self._biases = weights.floats(f"{_PROJECTION}/bias")

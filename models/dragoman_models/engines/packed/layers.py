@@ -33,8 +33,13 @@ class _Stack:
         self.weights, self.name, self._epsilon = weights, name, epsilon
         self.heads = weights.number(f"{name}/num_heads")
         self.layers = weights.layers(name)
-        projection = weights.locate(f"{name}/layer_0/self_attention/linear_0/weight")
-        self.head_width = projection.shape[0] // (3 * self.heads)
+        attention = f"{name}/layer_0/self_attention"
+        (projected, _), (_, width) = (
+            weights.locate(f"{attention}/linear_{index}/weight").shape for index in (0, 1)
+        )
+        if projected != 3 * width:
+            raise Unsupported("its heads share their keys")
+        self.head_width = width // self.heads
         self.rows = graph.input()
         self._grid, self._places = graph.input("int64"), graph.input("int64")
         self._gathers: dict[int, list[Value]] = {}
@@ -138,17 +143,21 @@ class Decoder(_Stack):
 
     def compile(self) -> Program:
         """Gives the decoded rows, their alignment [rows, source], and each layer's queries, keys
-        and values [rows, 3 * width]."""
+        and values [rows, 3 * width]. A language model gives only the first."""
         graph, weights = self.graph, self.weights
         for layer in self.layers:
             self.add(f"{layer}/self_attention", self._attend_to_target)
-            self.add(f"{layer}/attention", self._attend_to_source)
+            if weights.layers("encoder"):
+                self.add(f"{layer}/attention", self._attend_to_source)
             self.add(f"{layer}/ffn", self.feed_forward)
         scale = np.float32(weights.number("decoder/scale_outputs", 1))
         decoded = graph("Mul", self.norm_if_any("layer_norm"), scale)
 
-        attention = self._source_attention[weights.number("decoder/alignment_layer", -1)]
+        aligning = weights.number("decoder/alignment_layer", -1)
         heads = weights.number("decoder/alignment_heads", 1) or self.heads
+        if not self._source_attention:
+            return graph.compile([decoded])
+        attention = self._source_attention[aligning]
         attention = graph("Slice", self.unpad(attention), [0], [heads], [1])
         alignment = graph("ReduceMean", attention, [1], keepdims=0)
         return graph.compile([decoded, alignment, *self._written])

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,10 +31,12 @@ class _Inputs:
     """How one stack is told of pieces and their positions."""
 
     def __init__(self, weights: Weights, stack: str, embeddings: str) -> None:
-        self._table = weights.shared(f"{stack}/{embeddings}/weight")
+        table = f"{stack}/{embeddings}/weight"
+        is_small = weights.locate(table).type == "int8"
+        self._table = weights.shared(table) if is_small else weights.mapped(table)
         scale = weights.number(f"{stack}/scale_embeddings", 1)
         scale = math.sqrt(self._table.shape[1]) if scale == 1 else scale or 1
-        self._scales = scale / weights.floats(f"{stack}/{embeddings}/weight_scale")[:, None]
+        self._scales = scale / weights.scales(table)[:, None]
         self._starts_from_zero = weights.number(f"{stack}/start_from_zero_embedding")
         self._positions: Floats | None = None
         self._relative = _relative_biases(weights, stack)
@@ -87,15 +89,22 @@ def _grid(used: Mask, heads: int) -> tuple[Indices, Indices]:
     return rows, (sentences[:, None] * heads + np.arange(heads)) * used.shape[1] + places[:, None]
 
 
+class Shape(NamedTuple):
+    layers: int
+    heads: int
+    head_width: int
+
+
 class Memory:
     """What a batch's decoder attends to. A sentence has one copy of its source, and one slot for
     each piece of its translations, however many of them share that piece."""
 
-    def __init__(self, source: list[Floats], source_mask: Mask) -> None:
+    def __init__(self, source: list[Floats], source_mask: Mask, shape: Shape) -> None:
         self.source = source
         self.source_bias = _mask(source_mask)[:, None, None]
-        sentences, heads, _, head_width = source[0].shape
-        self.past = [np.zeros((sentences, heads, 1, head_width), np.float32) for _ in source]
+        sentences = len(source_mask)
+        blank = sentences, shape.heads, 1, shape.head_width
+        self.past = [np.zeros(blank, np.float32) for _ in range(2 * shape.layers)]
         self.positions = np.zeros((sentences, 1), np.intp)
         """[sentences, slots]: where each slot's piece stands in its translation."""
 
@@ -140,11 +149,14 @@ def _widened(values: NDArray[Any], axis: int, more: int) -> NDArray[Any]:
 
 class Network:
     def __init__(self, weights: Weights, epsilon: float | None) -> None:
-        self._source = _Inputs(weights, "encoder", "embeddings_0")
+        self.translates = bool(weights.layers("encoder"))
+        if self.translates:
+            self._source = _Inputs(weights, "encoder", "embeddings_0")
+            self._encode = layers.encoder(weights, epsilon)
         self._target = _Inputs(weights, "decoder", "embeddings")
-        self._heads = weights.number("decoder/num_heads")
-        self._encode = layers.encoder(weights, epsilon)
-        self._decode = layers.Decoder(weights, epsilon).compile()
+        decoder = layers.Decoder(weights, epsilon)
+        self._shape = Shape(len(decoder.layers), decoder.heads, decoder.head_width)
+        self._decode = decoder.compile()
         unknown = {name for name in _OFF_BY_DEFAULT if weights.number(name)} | weights.unread
         if unknown := unknown - _OF_THE_HEAD:
             raise Unsupported(f"it has {min(unknown)}")
@@ -153,9 +165,11 @@ class Network:
         lengths = np.array([len(source) for source in sources])
         places = np.arange(lengths.max())
         used = places < lengths[:, None]
+        if not self.translates:
+            return Memory([], used, self._shape)
         rows = self._source.embed(np.concatenate(sources), used.nonzero()[1])
         bias = self._source.bias(used[:, None], (places - places[:, None])[None])
-        return Memory(self._encode(rows, *_grid(used, self._heads), bias), used)
+        return Memory(self._encode(rows, *_grid(used, self._shape.heads), bias), used, self._shape)
 
     def decode(
         self, memory: Memory, used: Mask, pieces: Indices, positions: Indices, sees: Mask
@@ -172,5 +186,5 @@ class Network:
         ]
         rows = self._target.embed(pieces[used], positions[used])
         return self._decode(
-            rows, *_grid(used, self._heads), bias, memory.source_bias, sizes, *grids
+            rows, *_grid(used, self._shape.heads), bias, memory.source_bias, sizes, *grids
         )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from dragoman_models.importers.engine_files import WEIGHTS
 
 # The file format, the kind of network, and the revision of that kind's layout.
-_KNOWN_HEADER = (6, "TransformerSpec", 7)
+_KNOWN_HEADERS = {(6, "TransformerSpec", 7), (6, "TransformerDecoderSpec", 8)}
 _TYPES = ("float32", "int8", "int16", "int32", "float16")
 
 
@@ -56,22 +56,33 @@ class Weights:
             self._kept[variable] = self.array(name)
         return self._kept[variable]
 
+    def mapped(self, name: str) -> NDArray[Any]:
+        """For a large table of which few rows are ever read."""
+        shape, kind, offset = self.locate(name)
+        return np.asarray(np.memmap(self.path, kind, "r", offset, shape))
+
     def floats(self, name: str) -> NDArray[np.float32]:
         return self.array(name).astype(np.float32)
 
     def number(self, name: str, default: float = 0) -> Any:
         return self.array(name).item() if name in self else default
 
+    def scales(self, name: str) -> NDArray[np.float32]:
+        """[rows]: what each row of a matrix was multiplied by before it was stored."""
+        if f"{name}_scale" in self:
+            return self.floats(f"{name}_scale")
+        return np.ones(self.locate(name).shape[0], np.float32)
+
     def layers(self, stack: str) -> list[str]:
         names = (f"{stack}/layer_{index}" for index in range(len(self._variables)))
         return [name for name in names if f"{name}/ffn/linear_0/weight" in self]
 
     def matrix_size(self, stack: str) -> int:
-        """How many int8 weights each piece is multiplied by."""
+        """How many weights each piece is multiplied by."""
         return sum(
             int(np.prod(variable.shape))
             for name, variable in self._variables.items()
-            if name.startswith(stack) and variable.type == "int8" and "embeddings" not in name
+            if name.startswith(stack) and name.endswith("/weight") and "embeddings" not in name
         )
 
 
@@ -82,7 +93,7 @@ def _index(file: BinaryIO) -> dict[str, Variable]:
     def text() -> str:
         return file.read(number("H"))[:-1].decode()
 
-    if (number("I"), text(), number("I")) != _KNOWN_HEADER:
+    if (number("I"), text(), number("I")) not in _KNOWN_HEADERS:
         raise Unsupported("it is another kind of network, or from another release")
     variables = {}
     for _ in range(number("I")):
