@@ -1,6 +1,6 @@
 import math
 from collections import Counter
-from itertools import product
+from itertools import chain, product
 
 import numpy as np
 import pytest
@@ -8,6 +8,7 @@ import torch
 
 from dragoman_models.engines import Search
 from dragoman_models.errors import TooLarge
+from dragoman_models.networks import frozen
 from dragoman_models.networks.packing import Packed
 from dragoman_models.search.ensemble import Ensemble, IndexedPrompt
 from dragoman_models.search.strategies import generate
@@ -59,6 +60,20 @@ def test_a_batch_gives_what_each_prompt_gives_alone():
             assert one.attention.shape == (len(one.indices), len(prompt.source))
             np.testing.assert_allclose(one.attention, other.attention, atol=1e-5)
             np.testing.assert_allclose(one.attention.sum(1), 1, atol=1e-5)
+
+
+@pytest.mark.parametrize("smallest_packed", [0, math.inf])
+def test_freezing_changes_no_result(monkeypatch, smallest_packed):
+    monkeypatch.setattr(frozen, "_SMALLEST_PACKED", smallest_packed)
+    ensemble = ensemble_of(*MIXED)
+    before = list(chain(*generate(ensemble, PROMPTS, Search(3, 3), 12)))
+    for network in ensemble.networks:
+        frozen.freeze(network)
+    after = list(chain(*generate(ensemble, PROMPTS, Search(3, 3), 12)))
+    assert [one.indices for one in after] == [one.indices for one in before]
+    assert [one.rank_score for one in after] == pytest.approx(
+        [one.rank_score for one in before], abs=1e-4
+    )
 
 
 def test_samples_follow_the_model():

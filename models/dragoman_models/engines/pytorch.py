@@ -15,6 +15,7 @@ from dragoman_models.errors import InvalidInput, ModelError
 from dragoman_models.hardware import Hardware
 from dragoman_models.manifest import Manifest
 from dragoman_models.networks import Network
+from dragoman_models.networks.frozen import freeze
 from dragoman_models.search.ensemble import Ensemble, IndexedPrompt
 from dragoman_models.search.strategies import generate
 
@@ -39,6 +40,10 @@ def load(folder: Path, manifest: Manifest, hardware: Hardware) -> Engine:
 
 class PyTorchEngine:
     def __init__(self, networks: Sequence[Network], pieces: Sequence[str]) -> None:
+        """Takes the networks over: on a CPU they are frozen."""
+        for network in networks:
+            if network.device.type == "cpu":
+                freeze(network)
         self._pieces = pieces
         self._indices = {piece: index for index, piece in enumerate(pieces)}
         marks = (self._indices[piece] for piece in (START_PIECE, END_PIECE, UNKNOWN_PIECE))

@@ -1,6 +1,7 @@
 """What all networks have in common."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 import torch
@@ -20,20 +21,22 @@ class DecoderState:
 
     source_mask: Tensor
     """[sentences, source length]"""
-    memories: dict[nn.Module, Tensor] = field(default_factory=dict)
+    memories: dict[Hashable, Tensor] = field(default_factory=dict)
     """[sentences, ...]: the source, as each attention reads it."""
-    past: dict[nn.Module, Tensor] = field(default_factory=dict)
+    past: dict[Hashable, Tensor] = field(default_factory=dict)
     """[rows, ...]: what the pieces so far have left behind."""
     wants_alignment: bool = False
     alignment: Tensor | None = None
     """[pieces, source length]: where the pieces of the last call looked."""
 
     def keep_rows(self, rows: Tensor) -> None:
-        self.past = {module: kept.index_select(0, rows) for module, kept in self.past.items()}
+        self.past = {key: kept.index_select(0, rows) for key, kept in self.past.items()}
 
     def keep_sentences(self, sentences: Tensor) -> None:
         self.source_mask = self.source_mask[sentences]
-        self.memories = {module: kept[sentences] for module, kept in self.memories.items()}
+        self.memories = {
+            key: kept.index_select(0, sentences) for key, kept in self.memories.items()
+        }
 
 
 class Network(nn.Module, ABC):
@@ -44,6 +47,8 @@ class Network(nn.Module, ABC):
         self.architecture = architecture
         self.embedding = nn.Embedding(vocabulary_size, architecture.width)
         nn.init.normal_(self.embedding.weight, std=0.5 * architecture.width**-0.5)
+        self.projection: nn.Module | None = None
+        """Only a frozen network has one: the same table, laid out for products."""
 
     @abstractmethod
     def encode(self, source: Packed) -> DecoderState: ...
@@ -60,7 +65,9 @@ class Network(nn.Module, ABC):
 
     def log_probabilities(self, decoded: Tensor) -> Tensor:
         """[pieces, width] -> [pieces, vocabulary]"""
-        return (decoded @ self.embedding.weight.T).log_softmax(-1, dtype=torch.float32)
+        project = self.projection
+        logits: Tensor = project(decoded) if project else decoded @ self.embedding.weight.T
+        return logits.log_softmax(-1, dtype=torch.float32)
 
     @property
     def device(self) -> torch.device:

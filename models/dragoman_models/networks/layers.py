@@ -108,11 +108,12 @@ class SelfAttention(_Attention):
         mask: Tensor | None = None
         if state is None:
             mask = sequences.mask[:, None, None]
-        elif self in state.past:
-            state.past[self] = torch.cat([state.past[self], projected[:, 1:]], 3)
-            keys, values = state.past[self].unbind(1)
+        elif (self, "keys") in state.past:
+            # Kept apart, each is contiguous, and so attention's products need not copy it.
+            keys = state.past[self, "keys"] = torch.cat([state.past[self, "keys"], keys], 2)
+            values = state.past[self, "values"] = torch.cat([state.past[self, "values"], values], 2)
         else:
-            state.past[self] = projected[:, 1:]
+            state.past[self, "keys"], state.past[self, "values"] = keys, values
             mask = sequences.mask.new_ones(keys.shape[2], keys.shape[2]).tril()
         return self.output.forward(sequences.unpad(self._attend(queries, keys, values, mask)))
 
@@ -125,10 +126,13 @@ class CrossAttention(_Attention):
         self.key_value = linear(shape.width, 2 * shape.width)
 
     def remember(self, memory: Tensor, source: Packed, state: DecoderState) -> None:
-        state.memories[self] = self._split(source.pad(self.key_value(memory)))
+        keys, values = self._split(source.pad(self.key_value(memory))).unbind(1)
+        if not self.training:  # Or every step would make these copies.
+            keys, values = keys.contiguous(), values.contiguous()
+        state.memories[self, "keys"], state.memories[self, "values"] = keys, values
 
     def forward(self, inputs: Tensor, sequences: Packed, state: DecoderState) -> Tensor:
-        keys, values = state.memories[self].unbind(1)
+        keys, values = state.memories[self, "keys"], state.memories[self, "values"]
         mask = state.source_mask[:, None, None]
         padded = sequences.pad(self.query(inputs))
         # The rows of a beam ask as if they were positions of one row, so its memory is not copied.
