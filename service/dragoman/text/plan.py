@@ -36,14 +36,16 @@ class Rules:
 
     def spans(self, segment: Segment) -> list[Span]:
         text = segment.text
-        spans = disjoint(text, verbatim_spans(segment))
+        spans = disjoint(text, verbatim_spans(segment)) if segment.marks else []
         # Later finders see what is still free, so that they take the rest of a word or address.
         free = blanked(text, spans, " ", " ")
         patterns = list(pattern_spans(free))
-        things = (span for span in patterns if span.kind != "word")
-        spans = disjoint(text, spans, things, self.glossary.spans(text), patterns)
-        unknown = self.repertoire.spans(blanked(text, spans, " ", " "))
-        return _joined(disjoint(text, spans, unknown))
+        terms = list(self.glossary.spans(text))
+        if patterns or terms:
+            things = (span for span in patterns if span.kind != "word")
+            spans = disjoint(text, spans, things, terms, patterns)
+        unknown = list(self.repertoire.spans(blanked(text, spans, " ", " ")))
+        return _joined(disjoint(text, spans, unknown)) if spans or unknown else []
 
     def masked_harder(self, failed: Reading) -> MaskedSentence:
         """For a second attempt: a name for every span and lost number, and less at a time."""

@@ -1,6 +1,6 @@
 """The parts of a text that a model must not touch."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from html import unescape
 from typing import Literal, NamedTuple
 
@@ -156,8 +156,10 @@ def disjoint(text: str, *ranked: Iterable[Span]) -> list[Span]:
     return sorted(kept)
 
 
-def blanked(text: str, spans: Iterable[Span], thing: str, symbol: str) -> str:
+def blanked(text: str, spans: Sequence[Span], thing: str, symbol: str) -> str:
     """The text at the same length, with each required span overwritten by a filler character."""
+    if not spans:
+        return text
     parts: list[str] = []
     cursor = 0
     for span in spans:
