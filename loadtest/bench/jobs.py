@@ -110,7 +110,10 @@ def student(bench):
     words = harness.words(long.sources)
     harness.print_table(
         [f"{name}, {words:,} words", "Words/s", "BLEU", "chrF", "Words/CPU s"],
-        [[one.name, *one.cells, f"{words / cpu_seconds[one.name]:,.0f}"] for one in (*results, peer)],
+        [
+            [one.name, *one.cells, f"{words / cpu_seconds[one.name]:,.0f}"]
+            for one in (*results, peer)
+        ],
     )
 
     if not routes.models.get(teacher).translates(direction):
