@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dragoman_models.engines import Pieces
+from dragoman_models.engines import Pieces, packed
 from dragoman_models.errors import InvalidInput
 from dragoman_models.hardware import Hardware
 from dragoman_models.importers.engine_files import EngineFiles
@@ -54,8 +54,12 @@ def add_shortlist(
 ) -> Shortlisted:
     """Stores the model again, as a new version that has the shortlist."""
     manifest, (source, target) = store.get(reference), text.direction
-    if (manifest.engine, manifest.precision.partition("_")[0]) != ("ctranslate2", "int8"):
-        raise InvalidInput(f"{manifest.reference} is no int8 engine, so it uses no shortlist.")
+    engine = store.folder(manifest) / ENGINE_FOLDER
+    if manifest.engine != "ctranslate2" or not packed.gains(engine, manifest):
+        raise InvalidInput(
+            f"{manifest.reference} would not use a shortlist. Only CTranslate2 engines in int8 do, "
+            f"with at least {packed.SMALLEST_DECODER:,} weights in their decoder."
+        )
     if len(text.sources) < HELD_OUT_LINES + (text.targets is None):
         raise InvalidInput(f"The check alone takes {HELD_OUT_LINES} different lines. Give more.")
     store.verify(manifest)
@@ -67,7 +71,7 @@ def add_shortlist(
     written = translate_through([decoder], sources, "fast", advance)
 
     model = decoder.model(manifest.reference)
-    pieces = EngineFiles(store.folder(manifest) / ENGINE_FOLDER).vocabulary("target")
+    pieces = EngineFiles(engine).vocabulary("target")
     targets = written[:-HELD_OUT_LINES] if text.targets is None else text.targets
     shortlist = learn(pieces, map(model.target_tokenizer(target).encode, targets))
     unlisted = {piece for piece, listed in zip(pieces, shortlist, strict=True) if not listed}

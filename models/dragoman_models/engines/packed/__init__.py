@@ -20,23 +20,29 @@ logger = logging.getLogger(__name__)
 SMALLEST_DECODER = 10_000_000
 
 
+def gains(folder: Path, manifest: Manifest) -> bool:
+    """Whether the engine is of a kind and size for which packing pays."""
+    # A language model gains in float32 too, since its candidates share their openings.
+    scores_only = (manifest.kind, manifest.precision) == ("language", "float32")
+    try:
+        suits = manifest.precision.startswith("int8") or scores_only
+        return suits and Weights(folder).matrix_size("decoder") >= SMALLEST_DECODER
+    except Unsupported:
+        return False
+
+
 def load(
     folder: Path, manifest: Manifest, hardware: Hardware, load_original: Callable[[], Engine]
 ) -> Engine | None:
     """None where CTranslate2 itself has to run the engine, or is faster."""
-    # A language model gains in float32 too, since its candidates share their openings.
-    scores_only = (manifest.kind, manifest.precision) == ("language", "float32")
-    if not (hardware.packs and (manifest.precision.startswith("int8") or scores_only)):
+    if not (hardware.packs and gains(folder, manifest)):
         return None
-    try:
-        weights = Weights(folder)
-        if weights.matrix_size("decoder") < SMALLEST_DECODER:
-            return None
-        from dragoman_models.engines.packed.engine import PackedEngine
-        from dragoman_models.shortlists import find_shortlist
+    from dragoman_models.engines.packed.engine import PackedEngine
+    from dragoman_models.shortlists import find_shortlist
 
+    try:
         shortlists = partial(find_shortlist, folder.parent, manifest)
-        return PackedEngine(weights, shortlists, load_original)
+        return PackedEngine(Weights(folder), shortlists, load_original)
     except Unsupported as reason:
         logger.info("%s runs without packing: %s", manifest.reference, reason)
         return None
