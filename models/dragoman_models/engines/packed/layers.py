@@ -1,7 +1,8 @@
 """CTranslate2's Transformer as two graphs: the encoder, and one call of the decoder.
 
 Values are [rows, width], one row for each real piece. Only attention sees a padded grid,
-[sentences, heads, places, head width].
+[sentences, heads, groups, places of each, head width]. Each group of queries is one product, and
+keys and values have one group.
 """
 
 from collections.abc import Callable, Sequence
@@ -24,9 +25,9 @@ _ACTIVATIONS: dict[int, tuple[str, dict[str, Any]]] = {
 
 
 class _Stack:
-    """Its first inputs are the embedded rows; the row at each place, [sentences, 1, places]; where
-    each row's heads are in a flattened grid, [rows, heads]; and self-attention's bias, [sentences,
-    heads or 1, places, keys]."""
+    """Its first inputs are the embedded rows; the row at each place, [sentences, 1, groups,
+    places]; where each row's heads are in a flattened grid, [rows, heads]; and self-attention's
+    bias, [sentences, heads or 1, groups, places, keys]."""
 
     def __init__(self, weights: Weights, name: str, epsilon: float | None) -> None:
         self.graph = graph = Graph(weights)
@@ -77,21 +78,21 @@ class _Stack:
         graph = self.graph
         if parts not in self._gathers:
             starts = graph("Mul", self._grid, parts * self.heads)
-            offsets = np.arange(parts * self.heads).reshape(parts, self.heads, 1)
+            offsets = np.arange(parts * self.heads).reshape(parts, self.heads, 1, 1)
             self._gathers[parts] = [graph("Add", starts, own) for own in offsets]
         heads = graph("Reshape", rows, [-1, self.head_width])
         return [graph("Gather", heads, indices) for indices in self._gathers[parts]]
 
     def unpad(self, grid: Value) -> Value:
-        """[sentences, heads, places, n] -> [rows, heads, n]"""
-        return self.graph("Gather", self.graph("Flatten", grid, axis=3), self._places)
+        """[sentences, heads, groups, places, n] -> [rows, heads, n]"""
+        return self.graph("Gather", self.graph("Flatten", grid, axis=4), self._places)
 
     def attention(self, name: str, queries: Value, keys: Sequence[Value], bias: Value) -> Value:
         """The weights over all of the keys, laid end to end."""
         graph = self.graph
         scale = float(self.weights.number(f"{name}/queries_scale", self.head_width**-0.5))
         scores = [graph("FusedMatMul", queries, some, transB=1, alpha=scale) for some in keys]
-        joined = graph("Concat", *scores, axis=3) if len(scores) > 1 else scores[0]
+        joined = graph("Concat", *scores, axis=4) if len(scores) > 1 else scores[0]
         return graph("Softmax", graph("Add", joined, bias))
 
     def merge(self, name: str, mixed: Value) -> Value:
@@ -167,10 +168,11 @@ class Decoder(_Stack):
         past_keys, past_values = graph.input(), graph.input()
         projected = graph.linear(f"{name}/linear_0", rows)
         self._written.append(projected)
-        queries, keys, values = self.split(projected, 3)
+        queries, *grouped = self.split(projected, 3)
+        keys, values = (graph("Reshape", grid, [0, 0, 1, -1, self.head_width]) for grid in grouped)
         # Joining the new keys to the past ones would copy the whole past at every step.
         attention = self.attention(name, queries, [past_keys, keys], self.bias)
-        on_past, on_new = graph.several("Split", 2, attention, self._sizes, axis=3)
+        on_past, on_new = graph.several("Split", 2, attention, self._sizes, axis=4)
         mixed = graph("Add", graph("MatMul", on_past, past_values), graph("MatMul", on_new, values))
         return self.merge(f"{name}/linear_1", mixed)
 

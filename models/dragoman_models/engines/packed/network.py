@@ -17,6 +17,8 @@ Mask = NDArray[np.bool_]
 _HIDDEN = np.float32(-1e9)
 # Attention reads unused slots too, and growing copies the used ones.
 _SLOTS_AT_ONCE = 8
+# A lone query is multiplied without copying the keys, so a few are quicker one at a time.
+_FEW_QUERIES = 3
 _OFF_BY_DEFAULT = (
     "decoder/alibi",
     "decoder/alibi_use_positive_positions",
@@ -82,10 +84,10 @@ def _mask(visible: Mask) -> Floats:
     return np.where(visible, np.float32(0), _HIDDEN)
 
 
-def _grid(used: Mask, heads: int) -> tuple[Indices, Indices]:
+def _grid(used: Mask, heads: int, groups: int = 1) -> tuple[Indices, Indices]:
     """The two ways between rows and a grid. Any row will do as padding."""
     sentences, places = used.nonzero()
-    rows = np.maximum(used.cumsum() - 1, 0).reshape(len(used), 1, -1)
+    rows = np.maximum(used.cumsum() - 1, 0).reshape(len(used), 1, groups, -1)
     return rows, (sentences[:, None] * heads + np.arange(heads)) * used.shape[1] + places[:, None]
 
 
@@ -101,9 +103,9 @@ class Memory:
 
     def __init__(self, source: list[Floats], source_mask: Mask, shape: Shape) -> None:
         self.source = source
-        self.source_bias = _mask(source_mask)[:, None, None]
+        self.source_bias = _mask(source_mask)[:, None, None, None]
         sentences = len(source_mask)
-        blank = sentences, shape.heads, 1, shape.head_width
+        blank = sentences, shape.heads, 1, 1, shape.head_width
         self.past = [np.zeros(blank, np.float32) for _ in range(2 * shape.layers)]
         self.positions = np.zeros((sentences, 1), np.intp)
         """[sentences, slots]: where each slot's piece stands in its translation."""
@@ -115,7 +117,7 @@ class Memory:
         if missing > 0:
             more = max(missing, _SLOTS_AT_ONCE)
             for index, past in enumerate(self.past):
-                self.past[index] = _widened(past, 2, more)
+                self.past[index] = _widened(past, 3, more)
             self.positions = _widened(self.positions, 1, more)
             sees, taken = _widened(sees, 2, more), _widened(taken, 1, more)
         sentences, places = used.nonzero()
@@ -123,7 +125,7 @@ class Memory:
         for index, past in enumerate(self.past):
             layer, kind = divmod(index, 2)
             heads = written[layer].reshape(len(slots), 3, past.shape[1], -1)
-            past[sentences, :, slots] = heads[:, 1 + kind]
+            past[sentences, :, 0, slots] = heads[:, 1 + kind]
         self.positions[sentences, slots] = position
         sees[sentences, places, slots] = True
         return sees
@@ -168,7 +170,7 @@ class Network:
         if not self.translates:
             return Memory([], used, self._shape)
         rows = self._source.embed(np.concatenate(sources), used.nonzero()[1])
-        bias = self._source.bias(used[:, None], (places - places[:, None])[None])
+        bias = self._source.bias(used[:, None], (places - places[:, None])[None])[:, :, None]
         return Memory(self._encode(rows, *_grid(used, self._shape.heads), bias), used, self._shape)
 
     def decode(
@@ -185,6 +187,7 @@ class Network:
             for grid in (*memory.past[at : at + 2], *memory.source[at : at + 2])
         ]
         rows = self._target.embed(pieces[used], positions[used])
-        return self._decode(
-            rows, *_grid(used, self._shape.heads), bias, memory.source_bias, sizes, *grids
-        )
+        groups = used.shape[1] if used.shape[1] <= _FEW_QUERIES else 1
+        bias = bias.reshape(*bias.shape[:2], groups, -1, bias.shape[-1])
+        places = _grid(used, self._shape.heads, groups)
+        return self._decode(rows, *places, bias, memory.source_bias, sizes, *grids)
