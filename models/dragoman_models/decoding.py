@@ -97,7 +97,9 @@ class Decoder:
         """The members' pooled lists, top beam first, with every feature that has a weight."""
         route = self.route
         lists = await self._pool(sentences, effort)
-        if self._prunes(effort) and len(route.forward) == 1:
+        # Elsewhere scorers are cheap, and what pruning loses counts for more than what it saves.
+        is_costly = len(route.forward) == 1 and self.model(route.forward[0]).is_packed
+        if is_costly and self._prunes(effort):
             lists = list(map(_contenders, lists))
         flat = [candidate for candidates in lists for candidate in candidates]
         pairs = [

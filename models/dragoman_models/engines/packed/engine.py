@@ -15,6 +15,8 @@ from dragoman_models.shortlists import Shortlist
 
 
 class PackedEngine:
+    is_packed = True
+
     def __init__(
         self,
         weights: Weights,
