@@ -160,15 +160,22 @@ class DocumentTranslator:
         total = sum(chunk.size for chunk in chunks)
         # A file of one chunk is over as soon as it could be checkpointed.
         checkpoints = checkpoints if len(chunks) > 1 else None
+        # Chunks that start together end together, and the engine would wait while the next two are
+        # split. So each starts when the one before is half done.
+        halfway, loop = [asyncio.Event() for _ in chunks], asyncio.get_running_loop()
 
-        async def translate(chunk: Chunk) -> TranslatedSegments:
+        async def translate(number: int, chunk: Chunk) -> TranslatedSegments:
             reported = 0.0
 
             def report(share: float) -> None:
                 nonlocal reported
+                if reported < 0.5 <= reported + share:
+                    loop.call_soon_threadsafe(halfway[number].set)
                 reported += share
                 advance(share * chunk.size / total)
 
+            if number:
+                await halfway[number - 1].wait()
             async with self._allowance.spending(chunk.size):
                 if checkpoints is not None and (saved := await checkpoints.load(chunk.key)):
                     report(1)
@@ -179,7 +186,7 @@ class DocumentTranslator:
                 await checkpoints.save(chunk.key, await off_loop(lambda: chunk.dump(done)))
             return done
 
-        return await gather([translate(chunk) for chunk in chunks])
+        return await gather([translate(*numbered) for numbered in enumerate(chunks)])
 
 
 def _warnings(notes: Sequence[str], parts: Sequence[TranslatedSegments]) -> list[FileWarning]:
