@@ -50,6 +50,14 @@ stages:
   export-trained-on:
     export: {checkpoints: ["${trained-on}"], name: "${name}-trained-on", licence: "${licence}"}
   scores-all:
-    evaluate: {test: "${text.test}", languages: "${languages}", baseline: previous, systems: "${multilingual}"}
+    evaluate: &all
+      test: ${text.test}
+      languages: ${languages}
+      lines: 250
+      baseline: previous
+      systems: ${multilingual}
   scores-flores:
-    evaluate: {test: "${data}/flores/dev", languages: "${languages}", systems: [{name: 8 + KD global, routes: ["${routes}"]}]}
+    evaluate:
+      <<: *all
+      test: ${data}/flores/dev
+      systems: [{name: 8 + KD global, routes: ["${routes}"]}]
