@@ -2,7 +2,7 @@
 
 from dragoman import Settings, Translator
 from dragoman_models.hardware import Hardware
-from dragoman_models.routes import Route
+from dragoman_models.routes import Decoding, Route
 from dragoman_models.tuning import tune_route
 from loadtest import harness
 
@@ -16,9 +16,8 @@ def main():
     )
     origins = "google/flan-t5-base", "google-t5/t5-small", "distilbert/distilgpt2"
     forward, reverse, language_model = (origin.partition("/")[2] for origin in origins)
-    route = Route(
-        source="de", target="en", forward=(forward,), reverse=reverse, language_model=language_model
-    )
+    models = {"forward": (forward,), "reverse": reverse, "language_model": language_model}
+    route = Route(source="de", target="en", decoding=Decoding(exhaustive=True), **models)
     with harness.scratch_routes(*origins) as routes:
         tuning = tune_route(routes, route, sources, references, Hardware.detect())
         rows = [
