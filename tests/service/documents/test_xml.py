@@ -50,7 +50,7 @@ def test_tags_decide_what_is_one_sentence(text, format, segments):
     ],
 )
 def test_markup_comes_back_as_it_was(translator, text, translation):
-    format = XmlFormat(ignore_tags={"k"}, splitting_tags={"s"})
+    format = XmlFormat(ignore_tags=frozenset({"k"}), splitting_tags=frozenset({"s"}))
     options = Options(source="en", target="de").model_copy(update={"format": format})
     assert asyncio.run(translator.translate_texts([text], options))[0].text == translation
 

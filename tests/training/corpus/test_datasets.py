@@ -9,7 +9,7 @@ import pytest
 from dragoman_models.errors import DragomanError
 from dragoman_training.corpus.datasets import DATASETS, Dataset, download, text_checksum
 from dragoman_training.recipes.stage import Context
-from dragoman_training.recipes.stages import DownloadStage
+from dragoman_training.recipes.stages.text import DownloadStage
 
 
 @pytest.fixture

@@ -50,11 +50,11 @@ def test_scores_routes_their_versions_models_and_files(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         qualities = []
         patch.setattr(
-            "dragoman_training.evaluation.systems.translate_lines",
-            lambda routes, route, lines, quality, advance: qualities.append(quality) or lines,
+            "dragoman_training.evaluation.systems.translate_through",
+            lambda legs, lines, quality, advance: qualities.append(quality) or lines,
         )
         command(test, "-d", "en-de", "-s", "copy", "-s", "copy,right", "-s", "route:fast")
-    assert qualities == ["balanced", "best", "fast"]
+    assert list(dict.fromkeys(qualities)) == ["balanced", "best", "fast"]
 
     with pytest.raises(NotFound, match="de-en has no route"):
         command(test, "-d", "de-en")
