@@ -27,6 +27,7 @@ from dragoman_training.corpus.shards import (
     Shard,
     new_corpus_folder,
 )
+from dragoman_training.corpus.sources import in_batches
 from dragoman_training.corpus.workers import Progress, silent
 
 PART_LINES = 2048
@@ -45,8 +46,7 @@ class _Job:
 
     @property
     def parts(self) -> list[NDArray[np.int64]]:
-        starts = range(0, len(self.numbers), PART_LINES)
-        return [self.numbers[start : start + PART_LINES] for start in starts]
+        return in_batches(self.numbers, PART_LINES)
 
     def text(self, language: str, part: NDArray[np.int64]) -> list[str]:
         return list(self.corpus.lines(self.shard, language, part.tolist()))

@@ -1,8 +1,10 @@
 """Prepared corpora as one, under a vocabulary of its own, such as a student's."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
 from dragoman_models.records import Record
@@ -14,7 +16,7 @@ from dragoman_training.corpus.shards import (
     Shard,
     new_corpus_folder,
 )
-from dragoman_training.corpus.sources import BATCH_LINES
+from dragoman_training.corpus.sources import in_batches
 from dragoman_training.corpus.survey import Sample
 from dragoman_training.corpus.vocabulary import VOCABULARY_FILE, Vocabulary, VocabularySettings
 from dragoman_training.corpus.workers import Progress, silent
@@ -34,7 +36,7 @@ def merge(settings: MergeSettings, folder: Path, progress: Progress = silent) ->
     for corpus in corpora:
         for shard in corpus.shards("train"):
             for code in shard.languages:
-                for numbers in _steps(shard):
+                for numbers in in_batches(np.arange(shard.lines)):
                     samples[code].add(list(corpus.lines(shard, code, numbers)))
 
     with new_corpus_folder(folder):
@@ -48,7 +50,7 @@ def merge(settings: MergeSettings, folder: Path, progress: Progress = silent) ->
 
 
 def _copy(corpus: PreparedCorpus, prefix: str, writer: CorpusWriter) -> None:
-    def encoded(shard: Shard, code: str, numbers: range) -> Encoded:
+    def encoded(shard: Shard, code: str, numbers: Iterable[int]) -> Encoded:
         return Encoded.of(writer.codec.encode(corpus.lines(shard, code, numbers), code))
 
     held_out = corpus.held_out()
@@ -57,9 +59,5 @@ def _copy(corpus: PreparedCorpus, prefix: str, writer: CorpusWriter) -> None:
         if shard in held_out:
             writer.add_text(renamed, held_out[shard])
         else:
-            steps = _steps(shard)
+            steps = in_batches(np.arange(shard.lines))
             writer.add(renamed, ([encoded(shard, c, n) for c in shard.languages] for n in steps))
-
-
-def _steps(shard: Shard) -> list[range]:
-    return [range(shard.lines)[n : n + BATCH_LINES] for n in range(0, shard.lines, BATCH_LINES)]

@@ -5,7 +5,7 @@ scores of a pair's two sides.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -24,7 +24,7 @@ from dragoman_training.corpus.shards import (
     Shard,
     new_corpus_folder,
 )
-from dragoman_training.corpus.sources import BATCH_LINES, find_monolingual
+from dragoman_training.corpus.sources import BATCH_LINES, find_monolingual, in_batches
 from dragoman_training.corpus.vocabulary import UNKNOWN
 from dragoman_training.corpus.workers import Progress, map_in_order, silent
 
@@ -79,7 +79,9 @@ def select(
             best = np.sort(np.argsort(scores, kind="stable")[: settings.keep])
             for stored, own in zip(shards, _by_shard(best, shards), strict=True):
                 shard = stored.shard.model_copy(update={"name": stored.name})
-                batches = ([stored.take(c, step) for c in shard.languages] for step in _steps(own))
+                batches = (
+                    [stored.take(c, step) for c in shard.languages] for step in in_batches(own)
+                )
                 writer.add(shard, batches)
         for shard, text in corpora[0].held_out().items():
             writer.add_text(shard, text)
@@ -149,7 +151,7 @@ def _scores(
             _Contrast.learn(text, general, order, len(shards[0].corpus.codec.vocabulary))
         )
 
-    jobs = ((step, [take(code, step) for code in domain]) for step in _steps(np.arange(total)))
+    jobs = ((step, [take(code, step) for code in domain]) for step in in_batches(np.arange(total)))
     scores = []
     for batch in map_in_order(_Scorer(contrasts), jobs, total):
         scores.append(batch)
@@ -162,7 +164,3 @@ def _by_shard(lines: NDArray[np.int64], shards: Sequence[_Stored]) -> list[NDArr
     starts = np.cumsum([0, *(stored.shard.lines for stored in shards[:-1])])
     parts = np.split(lines, np.searchsorted(lines, starts[1:]))
     return [part - start for part, start in zip(parts, starts, strict=True)]
-
-
-def _steps(lines: NDArray[np.int64]) -> Iterator[NDArray[np.int64]]:
-    return (lines[start : start + BATCH_LINES] for start in range(0, len(lines), BATCH_LINES))

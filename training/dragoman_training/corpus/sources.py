@@ -11,6 +11,8 @@ from itertools import combinations, islice
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import AfterValidator
 
 from dragoman_models.errors import InvalidInput
@@ -83,6 +85,10 @@ class Source:
         if self.layout:
             return table_rows(paths[0], self.layout, self.languages)
         return tmx_rows(paths[0], self.languages)
+
+
+def in_batches(lines: NDArray[np.int64], size: int = BATCH_LINES) -> list[NDArray[np.int64]]:
+    return [lines[start : start + size] for start in range(0, len(lines), size)]
 
 
 def find_parallel(patterns: Sequence[str], languages: Sequence[str]) -> list[Source]:
