@@ -95,6 +95,21 @@ def test_fine_tuning_keeps_the_shape_the_tags_and_the_skill(multilingual, corpus
     assert Checkpoint(tmp_path).description.targets["fr"].request == ("<2fr>",)
 
 
+def test_a_continuation_does_not_replay_its_parents_batches(corpus, tmp_path):
+    met = []
+
+    class Watched(NetworkTask):
+        def loss(self, batch):
+            met.append(batch.target.pieces.tolist())
+            return super().loss(batch)
+
+    parent = None
+    for name in "first", "second", "third":
+        config = toy_config(corpus, tmp_path / name, start_from=parent, stop={"steps": 1})
+        parent = train(config, make_task=Watched).checkpoint
+    assert len({tuple(pieces) for pieces in met}) == 3
+
+
 @pytest.mark.parametrize("kind", SHAPES)
 @pytest.mark.parametrize("precision", ["float32", "bfloat16", "float16"])
 def test_every_network_learns_in_every_precision(corpus, tmp_path, kind, precision):

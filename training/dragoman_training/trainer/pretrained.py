@@ -78,6 +78,7 @@ class PretrainedTask:
         self._data = _ImportedData(config, ModelStore(default_home()), config.pretrained)
         self.streams = self._data.streams
         self.identity = f"{self._data.manifest.reference} {self._data.identity}"
+        self.seed = config.seed
         self.network: Any = _load(self._data.original).to(team.device)
         # A user's text has few of the pieces, and training the table would cost the others. It is
         # also most of M2M-100's weights, and holds the zeros that OPUS-MT starts decoding from.

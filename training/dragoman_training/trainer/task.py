@@ -1,5 +1,6 @@
 """What is learnt. The trainer knows a network, its data and its loss only as a `Task`."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
@@ -36,6 +37,10 @@ class Task(Protocol):
     def identity(self) -> str:
         """Of the data. A run is resumed only while this stays the same."""
 
+    @property
+    def seed(self) -> int:
+        """Of the order of the batches, and of their dropout."""
+
     def loss(self, batch: Batch) -> Loss: ...
 
     def validate(self) -> dict[str, float]:
@@ -60,7 +65,10 @@ class NetworkTask:
         self.streams, self.identity = self.data.streams, self.data.identity
         torch.manual_seed(config.seed)
         self.network = build_network(architecture, len(self.data.codec.vocabulary))
+        self.seed = config.seed
         if parent:
+            # Or it would begin with the very batches that its parent began with.
+            self.seed = zlib.crc32(parent.description.model_dump_json().encode(), config.seed)
             self.check_vocabulary(parent)
             self.network.load_state_dict(parent.weights())
         self.network.to(team.device)

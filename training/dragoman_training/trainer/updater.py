@@ -35,13 +35,14 @@ class _Objective(nn.Module):
 class Updater:
     def __init__(self, task: Task, config: TrainingConfig, team: Team) -> None:
         self._network, self._config, self._team = task.network, config, team
+        self._seed = task.seed
         self.batches_per_step = config.batches.per_step or team.size
         if self.batches_per_step % team.size:
             raise InvalidInput(
                 f"{team.size} processes cannot share {self.batches_per_step} batches evenly. "
                 f"Make batches.per_step a multiple of {team.size}."
             )
-        self._batches = Batches(task.streams, config.batches, config.seed)
+        self._batches = Batches(task.streams, config.batches, task.seed)
         self.steps_per_epoch = self._batches.per_epoch / self.batches_per_step
         self._parameters = list(task.network.parameters())
         self._optimizers = build_optimizers(task.network, config.optimizer)
@@ -67,7 +68,7 @@ class Updater:
 
     def _backward(self, number: int, batch: Batch, weight: float, is_last: bool) -> Tensor:
         # A batch meets the same dropout whichever process takes it, and after any restart.
-        _seed(self._team.device, self._config.seed, number)
+        _seed(self._team.device, self._seed, number)
         shared = self._objective if isinstance(self._objective, DistributedDataParallel) else None
         with shared.no_sync() if shared and not is_last else nullcontext():
             with torch.autocast(self._team.device.type, self._dtype, self._dtype is not None):
