@@ -6,7 +6,7 @@ from dragoman_models.checkpoint import Checkpoint
 from dragoman_models.errors import InvalidInput
 from dragoman_training.corpus.vocabulary import BEGIN
 from dragoman_training.trainer.batches import Batch
-from dragoman_training.trainer.config import DistillationSettings
+from dragoman_training.trainer.config import WordDistillationSettings
 from dragoman_training.trainer.distillation import DistillationTask, Selector
 from dragoman_training.trainer.run import train
 from dragoman_training.trainer.team import Team
@@ -19,7 +19,7 @@ def corpus(tmp_path_factory):
 
 
 def chosen(level, *batches):
-    select = Selector(DistillationSettings(teachers="run", level=level, queue=8))
+    select = Selector(WordDistillationSettings(teachers="run", level=level, queue=8))
     return [select(torch.tensor(batch, dtype=torch.float32)).tolist() for batch in batches]
 
 
@@ -34,7 +34,7 @@ def test_the_loss_is_the_papers(corpus, tmp_path):
     teachers = [random_checkpoint(tmp_path / k, corpus, k) for k in ("transformer", "rnmt")]
     distillation = {"teachers": [teacher.folder for teacher in teachers], "level": "batch"}
     config = toy_config(corpus, tmp_path / "run")
-    config = config.model_copy(update={"distillation": DistillationSettings(**distillation)})
+    config = config.model_copy(update={"distillation": WordDistillationSettings(**distillation)})
     task = DistillationTask(config, Team(torch.device("cpu")))
     student = task.network.eval()
     batch = Batch.of([(task.streams[0], line) for line in range(150)])
@@ -59,7 +59,7 @@ def test_the_loss_is_the_papers(corpus, tmp_path):
 
 def test_a_run_learns_from_its_teacher_even_if_a_batch_has_nothing_hard(corpus, tmp_path):
     teacher = random_checkpoint(tmp_path / "teacher", corpus, "transformer").folder
-    settings = DistillationSettings(teachers=teacher, share=0.01)
+    settings = WordDistillationSettings(teachers=teacher, share=0.01)
     config = toy_config(corpus, tmp_path / "taught").model_copy(update={"distillation": settings})
     runs = train(config), train(toy_config(corpus, tmp_path / "alone"))
     taught, alone = (Checkpoint(run.checkpoint).weights()["embedding.weight"] for run in runs)
@@ -69,6 +69,6 @@ def test_a_run_learns_from_its_teacher_even_if_a_batch_has_nothing_hard(corpus, 
 
 def test_a_teacher_of_another_direction_is_refused(corpus, tmp_path):
     teacher = random_checkpoint(tmp_path / "teacher", corpus, "transformer", target="en").folder
-    settings = DistillationSettings(teachers=teacher)
+    settings = WordDistillationSettings(teachers=teacher)
     with pytest.raises(InvalidInput, match="same directions"):
         train(toy_config(corpus, tmp_path / "run").model_copy(update={"distillation": settings}))

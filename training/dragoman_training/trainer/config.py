@@ -97,7 +97,7 @@ class HardwareSettings(_Settings):
     """For each process. By default its share of the cores, or OMP_NUM_THREADS if that is less."""
 
 
-class DistillationSettings(_Settings):
+class WordDistillationSettings(_Settings):
     teachers: Annotated[tuple[UserPath, ...], OneOrMore] = Field(min_length=1)
     """Checkpoints of the corpora's vocabulary. Several teach as one per-step ensemble."""
     share: float = Field(default=0.5, gt=0, le=1)
@@ -120,7 +120,7 @@ class TrainingConfig(_Settings):
     """A checkpoint to fine-tune. `network` may then be left out, or differ in its dropout."""
     pretrained: str | None = None
     """A stored model to fine-tune, which was imported from a transformers checkpoint."""
-    distillation: DistillationSettings | None = None
+    distillation: WordDistillationSettings | None = None
     label_smoothing: Share | None = None
     """By default 0.1, but 0 for a language model, whose probabilities are what it is for."""
     batches: BatchSettings = BatchSettings()

@@ -13,7 +13,7 @@ from dragoman_models.errors import InvalidInput
 from dragoman_models.networks import Network
 from dragoman_training.corpus.vocabulary import BEGIN
 from dragoman_training.trainer.batches import Batch
-from dragoman_training.trainer.config import DistillationSettings, TrainingConfig
+from dragoman_training.trainer.config import TrainingConfig, WordDistillationSettings
 from dragoman_training.trainer.loss import Loss, projected_cross_entropy, projected_divergence
 from dragoman_training.trainer.task import NetworkTask
 from dragoman_training.trainer.team import Team
@@ -22,7 +22,7 @@ from dragoman_training.trainer.team import Team
 class Selector:
     """Picks the pieces whose loss is among the highest of the batch, or of the recent past."""
 
-    def __init__(self, settings: DistillationSettings) -> None:
+    def __init__(self, settings: WordDistillationSettings) -> None:
         self._share = settings.share
         self._remembered = settings.queue if settings.level == "global" else 0
         self._pool = torch.empty(0)
