@@ -195,7 +195,7 @@ plus</seg></tuv>
   <tuv xml:lang="de-DE"><note>x</note><seg>Ein <hi>schöner</hi><!-- c --> Sommer</seg></tuv></tu>
 <tu><tuv lang="DE"><seg>Zeile<ph>&lt;br/&gt;</ph>zwei&#x1E;</seg></tuv>
   <tuv lang="FR"><seg><![CDATA[a < b]]></seg></tuv></tu>
-<tu><tuv xml:lang="de"><seg>allein</seg></tuv></tu>
+<tu><tuv xml:lang="de"><seg>ganz <ph>{{0}}</ph> allein</seg></tuv></tu>
 </body></tmx>"""
 
 
@@ -207,7 +207,7 @@ def test_a_translation_memory_gives_its_text_without_markup(tmp_path, encoding, 
     assert rows_of(tmp_path / "a.tmx.gz") == [
         ("Ein schöner Sommer", "Un été & plus"),
         ("Zeile zwei", "a < b"),
-        ("allein", ""),
+        ("ganz allein", ""),
     ]
 
 

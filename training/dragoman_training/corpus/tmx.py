@@ -77,5 +77,7 @@ def _text(element: etree._Element) -> str:
             text += _text(child)
         elif name == "ph" and text[-1:].isalnum() and tail[:1].isalnum():
             text += " "  # It stood for a line break or a picture.
+        elif text[-1:] == " ":
+            tail = tail.removeprefix(" ")
         text += tail
     return text
