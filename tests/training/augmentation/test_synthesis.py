@@ -89,8 +89,10 @@ def test_each_teacher_translates_sources_and_held_out_text(corpus, store, tmp_pa
     assert list(made.held_out().values()) == [{"fr": ["un deux"], "de": [cipher("un deux")]}]
 
     strict = DistillationSettings(**settings, min_bleu=30)
-    kept = stored_rows(synthesize(strict, store, tmp_path / "strict"))
-    assert kept == [(line, spell(line)) for spell in (cipher, str.upper) for line in FRENCH]
+    made = synthesize(strict, store, tmp_path / "strict")
+    kept = [(line, spell(line)) for spell in (cipher, str.upper) for line in FRENCH]
+    assert stored_rows(made) == kept
+    assert made.outcome == f"{len(kept)} distilled pairs from {len(expected)} lines"
 
 
 def test_merging_keeps_the_text_under_a_vocabulary_that_fits(corpus, store, tmp_path, any_length):

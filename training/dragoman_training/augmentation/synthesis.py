@@ -20,6 +20,7 @@ from dragoman_training.augmentation.settings import DistillationSettings, Synthe
 from dragoman_training.augmentation.teachers import Request, Teacher, Translations
 from dragoman_training.augmentation.workers import answers, local_workers
 from dragoman_training.corpus.cleaning import CleaningSettings
+from dragoman_training.corpus.report import brief
 from dragoman_training.corpus.shards import (
     CorpusWriter,
     Encoded,
@@ -52,9 +53,20 @@ class _Job:
         return list(self.corpus.lines(self.shard, language, part.tolist()))
 
 
+class SyntheticCorpus(PreparedCorpus):
+    def __init__(self, folder: Path, translated_lines: int) -> None:
+        super().__init__(folder)
+        self._translated_lines = translated_lines
+
+    @property
+    def outcome(self) -> str:
+        """So that users see how much the filters dropped."""
+        return f"{brief(self)} from {self._translated_lines:,} lines"
+
+
 def synthesize(
     settings: SynthesisSettings, store: ModelStore, folder: Path, progress: Progress = silent
-) -> PreparedCorpus:
+) -> SyntheticCorpus:
     """The same call resumes a run that was killed."""
     corpora = [PreparedCorpus(path) for path in settings.corpora]
     with tempfile.TemporaryDirectory() as scratch:
@@ -80,9 +92,10 @@ def synthesize(
                     "No translation was kept: none came to an end at a plausible length, or "
                     "reached min_bleu. Use a better model, or a lower min_bleu."
                 )
-            corpus = writer.finish()
+            writer.finish()
     shutil.rmtree(folder / _PARTS_FOLDER)
-    return corpus
+    lines = sum(len(job.numbers) for job in jobs if job.shard.split == "train")
+    return SyntheticCorpus(folder, lines)
 
 
 def _plan(

@@ -78,4 +78,4 @@ def _run(kind: Any, given: dict[str, Any], changes: list[str] | None, out: Path)
     settings = validated(kind, changed(given, changes or ()))
     with progress_bar() as progress:
         corpus = synthesize(settings, ModelStore(default_home()), out, progress)
-    print(summary(corpus))
+    print(f"{summary(corpus)}\n\nKept {corpus.outcome}.")

@@ -83,7 +83,7 @@ class _SynthesisStage(SynthesisSettings, Stage):
 
     def run(self, context: Context) -> str:
         settings = self.model_copy(update={"models": model_names(self.models)})
-        return brief(synthesize(settings, context.routes.models, context.folder, context.progress))
+        return synthesize(settings, context.routes.models, context.folder, context.progress).outcome
 
     def reads(self) -> Iterable[str | Path]:
         return (*self.corpora, *filter(names_a_folder, self.models))
