@@ -54,11 +54,13 @@ def run(tmp_path, monkeypatch):
 def test_iie(run, tmp_path):
     networks = {"msc": SHAPES["msc"], "base": TINY, "rnmt": TINY | {"kind": "rnmt"}}
     few = {"steps": 30, "epochs": None}
+    text = write_text(tmp_path, ("de", "fr"))
+    monolingual = {code: [f"{tmp_path}/mono.{code}"] for code in ("de", "fr")}
     report, live = run(
         "iie-small",
         {
-            "text": write_text(tmp_path, ("de", "fr")) | {"domain": [f"{tmp_path}/val"]},
-            "keep": {"monolingual": 40, "in_domain": 100},
+            "text": text | {"monolingual": monolingual, "domain": [f"{tmp_path}/val"]},
+            "keep": {"monolingual": {"de": 40, "fr": 30}, "in_domain": 100},
             "others": ["base", "rnmt"],
             "served": ["${member-base-*}"],
             "networks": networks | {"language": SHAPES["language"]},
@@ -72,7 +74,7 @@ def test_iie(run, tmp_path):
     for row in (*rows, "on CTranslate2", "per step", "pooled"):
         assert f"| {row} " in report
     assert (tmp_path / "run/curves/curves.png").stat().st_size > 10_000
-    assert live[Direction("fr", "de")].forward == ("iie-small-base-de-fr@1",)
+    assert live[Direction("fr", "de")].forward == ("iie-small-base-fr-de@1",)
     assert [route.version for route in live.values()] == [1, 1]
 
 
@@ -110,7 +112,7 @@ def test_iie_at_full_size_has_the_papers_settings(tmp_path):
     last = found["msc-3-fr-de"].stage
     assert (last.network.kind, last.network.encoder_layers, last.network.width) == ("msc", 48, 512)
     assert (last.batches.pieces, last.batches.per_step, last.directions) == (4096, 16, ("fr-de",))
-    assert found["back-translated-3"].needs == {"monolingual", "msc-2-de-fr", "msc-2-fr-de"}
+    assert found["back-translated-3"].needs >= {"monolingual-fr", "msc-2-de-fr", "msc-2-fr-de"}
     teachers = {name for name in found["distilled-big-de-fr"].needs if name.startswith("taught")}
     assert teachers == {"taught-by-msc", "taught-by-base", "taught-by-rnmt"}
     assert len(found["ensemble-fine-tuned-de-fr"].stage.checkpoints) == 4

@@ -8,17 +8,14 @@ parameters:
   directions: [de-fr, fr-de]
   text:
     train: ["${data}/parallel/*"]
-    monolingual: ["${data}/newscrawl/mono"]
+    monolingual: {de: ["${data}/newscrawl/mono.de"], fr: ["${data}/newscrawl/mono.fr"]}
     validation: ${data}/dev08-14
     test: ${data}/newstest2019
     domain: ["${data}/dev08-14"]  # What selection looks for.
   cleaning: {}
   vocabulary: {size: 32000}
-  keep: {pairs: 10000000, monolingual: 18000000, in_domain: 100000}
+  keep: {pairs: 10000000, monolingual: {de: 18000000, fr: 18000000}, in_domain: 100000}
 
-  # Each network is trained once for each of `pairs`, and then learns these directions.
-  pairs: ${directions}
-  learnt: ["${pair}"]
   others: [base, big, rnmt]
   members: [msc, "${others}"]
   served: ["${member-base-*}", "${member-big-*}"]  # Those that CTranslate2 can run.
@@ -55,20 +52,25 @@ stages:
       vocabulary: ${vocabulary}
   corpus:
     select: {corpora: ["${pairs-clean}"], in_domain: "${text.domain}", keep: "${keep.pairs}"}
-  monolingual-clean:
+  clean-${language}:
+    for: {language: "${languages}"}
     prepare:
       extends: ${pairs-clean}
       languages: ${languages}
-      monolingual: ${text.monolingual}
+      monolingual: ${text.monolingual.${language}}
       cleaning: ${cleaning}
-  monolingual:
-    select: {corpora: ["${monolingual-clean}"], in_domain: "${text.domain}", keep: "${keep.monolingual}"}
+  monolingual-${language}:
+    for: {language: "${languages}"}
+    select:
+      corpora: ["${clean-${language}}"]
+      in_domain: ${text.domain}
+      keep: ${keep.monolingual.${language}}
 
   msc-0-${pair}:
-    for: {pair: "${pairs}"}
+    for: {pair: "${directions}"}
     train: &training
       corpora: ["${corpus}"]
-      directions: ${learnt}
+      directions: ["${pair}"]
       network: ${networks.msc}
       batches: ${batches}
       optimizer: ${optimizers.first}
@@ -80,7 +82,7 @@ stages:
   back-translated-${round}:
     for: {round: "${rounds}"}
     back-translate:
-      corpora: ["${monolingual}"]
+      corpora: ${monolingual-*}
       models: ${msc-${round.previous}-*}
       method: controllable
       entropy: ${back_translation.entropy}
@@ -88,7 +90,7 @@ stages:
       lines: ${back_translation.lines}
       seed: ${round}
   msc-${round}-${pair}:
-    for: {round: "${rounds}", pair: "${pairs}"}
+    for: {round: "${rounds}", pair: "${directions}"}
     train:
       <<: *training
       corpora: ["${corpus}", "${back-translated-${round}}"]
@@ -96,7 +98,7 @@ stages:
       optimizer: ${optimizers.later}
       stop: ${stops.round}
   ${member}-${rounds}-${pair}:
-    for: {member: "${others}", pair: "${pairs}"}
+    for: {member: "${others}", pair: "${directions}"}
     train:
       <<: *training
       corpora: ["${corpus}", "${back-translated-${rounds}}"]
@@ -106,13 +108,13 @@ stages:
   taught-by-${member}:
     for: {member: "${members}"}
     distil:
-      corpora: ["${corpus}", "${monolingual}"]
+      corpora: ["${corpus}", "${monolingual-*}"]
       models: ${${member}-${rounds}-*}
       beam_size: ${distillation.beam_size}
       lines: ${distillation.lines}
       min_bleu: ${distillation.min_bleu}
   distilled-${member}-${pair}:
-    for: {member: "${members}", pair: "${pairs}"}
+    for: {member: "${members}", pair: "${directions}"}
     train: &continued
       <<: *training
       corpora: ["${corpus}", "${back-translated-${rounds}}", "${taught-by-* except taught-by-${member}}"]
@@ -127,7 +129,7 @@ stages:
       in_domain: ${text.domain}
       keep: ${keep.in_domain}
   fine-tuned-${member}-${pair}:
-    for: {member: "${members}", pair: "${pairs}"}
+    for: {member: "${members}", pair: "${directions}"}
     train:
       <<: *continued
       corpora: ["${in-domain}"]
@@ -138,20 +140,20 @@ stages:
     for: {language: "${languages}"}
     train:
       <<: *training
-      corpora: ["${corpus}", "${monolingual}"]
+      corpora: ["${corpus}", "${monolingual-${language}}"]
       directions: []
       language: ${language}
       network: ${networks.language}
       stop: ${stops.language}
 
   export-${run}-${pair}:
-    for: {run: [msc-0, "msc-${rounds}"], pair: "${pairs}"}
+    for: {run: [msc-0, "msc-${rounds}"], pair: "${directions}"}
     export: {checkpoints: ["${${run}-${pair}}"], name: "${name}-${run}-${pair}", licence: "${licence}"}
   ensemble-${run}-${pair}:
-    for: {run: [distilled, fine-tuned], pair: "${pairs}"}
+    for: {run: [distilled, fine-tuned], pair: "${directions}"}
     export: {checkpoints: "${${run}-*-${pair}}", name: "${name}-${run}-${pair}", licence: "${licence}"}
   member-${member}-${pair}:
-    for: {member: "${members}", pair: "${pairs}"}
+    for: {member: "${members}", pair: "${directions}"}
     export: {checkpoints: ["${fine-tuned-${member}-${pair}}"], name: "${name}-${member}-${pair}", licence: "${licence}"}
   export-language-${language}:
     for: {language: "${languages}"}
