@@ -54,7 +54,8 @@ def test_scores_routes_their_versions_models_and_files(tmp_path, monkeypatch):
             lambda legs, lines, quality, advance: qualities.append(quality) or lines,
         )
         command(test, "-d", "en-de", "-s", "copy", "-s", "copy,right", "-s", "route:fast")
-    assert list(dict.fromkeys(qualities)) == ["balanced", "best", "fast"]
+    warm_ups, runs = qualities[::2], qualities[1::2]
+    assert warm_ups == runs == ["balanced", "best", "fast"]
 
     with pytest.raises(NotFound, match="de-en has no route"):
         command(test, "-d", "de-en")

@@ -112,7 +112,8 @@ def test_iie_at_full_size_has_the_papers_settings(tmp_path):
     last = found["msc-3-fr-de"].stage
     assert (last.network.kind, last.network.encoder_layers, last.network.width) == ("msc", 48, 512)
     assert (last.batches.pieces, last.batches.per_step, last.directions) == (4096, 16, ("fr-de",))
-    assert found["back-translated-3"].needs >= {"monolingual-fr", "msc-2-de-fr", "msc-2-fr-de"}
+    text, models = {"monolingual-de", "monolingual-fr"}, {"msc-2-de-fr", "msc-2-fr-de"}
+    assert found["back-translated-3"].needs == text | models
     teachers = {name for name in found["distilled-big-de-fr"].needs if name.startswith("taught")}
     assert teachers == {"taught-by-msc", "taught-by-base", "taught-by-rnmt"}
     assert len(found["ensemble-fine-tuned-de-fr"].stage.checkpoints) == 4
