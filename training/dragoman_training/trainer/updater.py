@@ -68,7 +68,7 @@ class Updater:
 
     def _backward(self, number: int, batch: Batch, weight: float, is_last: bool) -> Tensor:
         # A batch meets the same dropout whichever process takes it, and after any restart.
-        _seed(self._team.device, self._seed, number)
+        _seed_dropout(self._team.device, self._seed, number)
         shared = self._objective if isinstance(self._objective, DistributedDataParallel) else None
         with shared.no_sync() if shared and not is_last else nullcontext():
             with torch.autocast(self._team.device.type, self._dtype, self._dtype is not None):
@@ -109,7 +109,7 @@ class Updater:
             self._scaler.load_state_dict(state["scaler"])
 
 
-def _seed(device: torch.device, *keys: int) -> None:
+def _seed_dropout(device: torch.device, *keys: int) -> None:
     on_gpu = device.type == "cuda"
     generator = torch.cuda.default_generators[device.index] if on_gpu else torch.default_generator
     generator.manual_seed(int(np.random.SeedSequence(keys).generate_state(1)[0]))
