@@ -98,7 +98,7 @@ class Decoder:
         route = self.route
         lists = await self._pool(sentences, effort)
         # Elsewhere scorers are cheap, and what pruning loses counts for more than what it saves.
-        is_costly = len(route.forward) == 1 and self.model(route.forward[0]).is_packed
+        is_costly = len(route.forward) == 1 and self.model(route.forward[0]).engine.is_packed
         if is_costly and self._prunes(effort):
             lists = list(map(_contenders, lists))
         flat = [candidate for candidates in lists for candidate in candidates]

@@ -50,11 +50,6 @@ class Model:
         del self.engine
         self._tokenizer.cache_clear()
 
-    @property
-    def is_packed(self) -> bool:
-        """Whether it is a large model on a CPU, whose search prunes."""
-        return getattr(self.engine, "is_packed", False)
-
     def source_tokenizer(self, language: str) -> Tokenizer:
         return self._tokenizer(self.manifest.tokenizer.source, language)
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from dragoman_models.decoding import Effort
+from dragoman_models.engines.ctranslate2 import TranslationEngine
 from dragoman_models.hardware import Hardware
-from dragoman_models.model import Model
 from dragoman_models.offline import offline_decoder, translate_lines
 from dragoman_models.reranking import Weights
 from dragoman_models.routes import Decoding, Route, RouteStore
@@ -71,7 +71,7 @@ def test_only_a_packed_engines_contenders_reach_the_scorers(routes, monkeypatch)
     route = {"forward": ("cipher",), "reverse": "cipher", "weights": Weights(reverse=1)}
     _, every = decode(routes, "good day", Effort("best"), **route)
     assert len(decode(routes, "good day", Effort("best"), exhaustive=False, **route)[1]) == 3
-    monkeypatch.setattr(Model, "is_packed", True)
+    monkeypatch.setattr(TranslationEngine, "is_packed", True)
     _, contenders = decode(routes, "good day", Effort("best"), exhaustive=False, **route)
     assert every[1].forward < every[0].forward - 2
     assert [one.text for one in contenders] == [every[0].text]

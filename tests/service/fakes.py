@@ -7,6 +7,8 @@ from tests.models.tiny import cipher
 class ScriptedEngine:
     """`script(text)` gives a translation, or a list of them, and may also wait or raise."""
 
+    is_packed = False
+
     def __init__(self, script=cipher):
         self.script = script
         self.batches = []

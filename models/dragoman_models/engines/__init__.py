@@ -59,6 +59,9 @@ class Hypothesis(NamedTuple):
 
 
 class Engine(Protocol):
+    is_packed: bool
+    """Whether it runs a large model on a CPU, with a search that prunes."""
+
     def generate(
         self, prompts: Sequence[Prompt], search: Search, max_pieces: int
     ) -> list[list[Hypothesis]]:

@@ -62,6 +62,8 @@ def _load(folder: Path, manifest: Manifest, hardware: Hardware) -> Engine:
 
 
 class TranslationEngine:
+    is_packed = False
+
     def __init__(self, translator: Any, end: str) -> None:
         self._translator = translator
         self._end = end
@@ -123,6 +125,8 @@ class TranslationEngine:
 
 
 class LanguageEngine:
+    is_packed = False
+
     def __init__(self, generator: Any, start: str, end: str) -> None:
         self._generator = generator
         self._start = start

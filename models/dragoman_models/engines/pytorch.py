@@ -39,6 +39,8 @@ def load(folder: Path, manifest: Manifest, hardware: Hardware) -> Engine:
 
 
 class PyTorchEngine:
+    is_packed = False
+
     def __init__(self, networks: Sequence[Network], pieces: Sequence[str]) -> None:
         """Takes the networks over: on a CPU they are frozen."""
         for network in networks:
