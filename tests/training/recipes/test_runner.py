@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -84,9 +85,13 @@ def test_killed_it_leaves_no_process_and_resumes(recipe, out, tmp_path):
             runner.kill()
     wait_until(lambda: has_ended(stage))
 
+    a_day_later = starts.stat().st_mtime + 24 * 3600
+    os.utime(starts, (a_day_later, a_day_later))
     (tmp_path / "go").touch()
     assert run(path, out) == ["last"]
-    assert "attempt 2 on 2 thread" in (out / "report.md").read_text()
+    *_, row = (out / "report.md").read_text().splitlines()
+    assert "attempt 2 on 2 thread" in row
+    assert "| 1 day, " in row  # The time of both attempts.
 
 
 def has_ended(process):

@@ -122,8 +122,7 @@ class _Run:
         except DragomanError as error:
             self._fail(step, error)
         else:
-            self._workspace.finish(step, self._fingerprints[step.name], outcome)
-            self._finished[step.name] = outcome
+            outcome = self._finished[step.name] = self._workspace.finish(step, outcome)
             self._watcher.ended(step.name, f"took {_duration(outcome.seconds)}")
 
     def _fail(self, step: Step, error: DragomanError) -> None:

@@ -9,6 +9,7 @@ STAGE/                  what the stage made
 import hashlib
 import json
 import shutil
+import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal
@@ -42,6 +43,10 @@ class StageRecord(Record):
     format_version: Literal[1] = 1
     fingerprint: str
     outcome: Outcome | None = None
+    attempt_began: float | None = None
+    """In Unix time, until the stage finishes."""
+    earlier_seconds: float = 0
+    """What earlier attempts spent on the work that this one goes on from."""
 
 
 class Workspace:
@@ -109,14 +114,30 @@ class Workspace:
             shelf.rename(self.folder / step.name)
 
     def begin(self, step: Step, fingerprint: str) -> None:
-        StageRecord(fingerprint=fingerprint).write(self._record_path(step))
+        earlier = self._seconds_saved(step) if step.stage.resumes else 0
+        record = StageRecord(
+            fingerprint=fingerprint, attempt_began=time.time(), earlier_seconds=earlier
+        )
+        record.write(self._record_path(step))
         folder = self.folder / step.name
         if folder.exists() and not step.stage.resumes:
             shutil.rmtree(folder)
         folder.mkdir(exist_ok=True)
 
-    def finish(self, step: Step, fingerprint: str, outcome: Outcome) -> None:
-        StageRecord(fingerprint=fingerprint, outcome=outcome).write(self._record_path(step))
+    def finish(self, step: Step, attempt: Outcome) -> Outcome:
+        """Returns the outcome, with the time of all attempts."""
+        begun = StageRecord.read(self._record_path(step))
+        outcome = attempt.model_copy(update={"seconds": begun.earlier_seconds + attempt.seconds})
+        StageRecord(fingerprint=begun.fingerprint, outcome=outcome).write(self._record_path(step))
+        return outcome
+
+    def _seconds_saved(self, step: Step) -> float:
+        """A killed stage cannot say how long it ran, but its newest file does."""
+        record = self._record(step)
+        if not (record and record.attempt_began):
+            return 0
+        saves = [path.stat().st_mtime for path in _files_in(self.folder / step.name)]
+        return record.earlier_seconds + max([record.attempt_began, *saves]) - record.attempt_began
 
     def _record(self, step: Step) -> StageRecord | None:
         path = self._record_path(step)
