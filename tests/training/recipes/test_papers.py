@@ -80,6 +80,7 @@ def test_iie(run, tmp_path):
 
 def test_lmu(run, tmp_path):
     languages = ["de", "fr", "en"]
+    few = {"batches": {"pieces": 128}, "stop": {"steps": 3}}
     report, live = run(
         "lmu-small",
         {
@@ -91,12 +92,14 @@ def test_lmu(run, tmp_path):
             "optimizer": {"warmup_steps": 3},
             "stop": {"steps": 40},
             "bilingual": {"batches": {"pieces": 128}, "stop": {"steps": 30}, "trials": 2},
+            "longer": dict.fromkeys(("multilingual", "bilingual"), few),
             "augmented": {"stop": {"steps": 3}},
         },
         {"scores-flores": None},
     )
     for row in "1 bilingual whole", "4 multilingual select", "6 + BT by bilingual", "8 + KD global":
         assert f"| {row} " in report
+    assert "| 2 trained longer " in report and "| 4 trained longer " in report
     assert (tmp_path / "run/scores-all/grid.png").exists()
     assert {route.forward for route in live.values()} == {("lmu-small-kd-global@1",)}
     assert len(live) == 6

@@ -26,29 +26,62 @@ parameters:
   hardware: {processes: 1}
   save_minutes: 1
   bilingual: {batches: {pieces: 1600}, stop: {steps: 650, patience: null}, trials: 1}
+  # In all, a bilingual model sees twice as much of its pair as the multilingual one does.
+  longer:
+    optimizer: {<<: *muon, learning_rate: 0.006}
+    multilingual: {batches: {pieces: 3600, temperature: 5}, stop: {steps: 9500, patience: null}}
+    bilingual: {batches: "${batches}", stop: {steps: 2000, patience: null}}
   back_translation: {beam_size: 2, lines: 5000}
   augmented:
-    start_from: ${multilingual-select}
-    optimizer: {<<: *muon, learning_rate: 0.003, warmup_steps: 20}
-    stop: {steps: 800}
+    start_from: ${longer-multilingual}
+    optimizer: {<<: *muon, learning_rate: 0.0004, warmup_steps: 20}  # At 0.003, the validation loss rises.
+    stop: {steps: 400}
 
   decoding: {beam_size: 4, length_penalty: 1}
   metrics: {spbleu: null, bertscore: null}
-  control: [{name: 4 trained on, models: ["${export-trained-on}"], decoding: "${decoding}"}]
+  controls:
+    bilingual: [{name: 2 trained longer, models: "${export-longer-*}", decoding: "${decoding}"}]
+    multilingual: [{name: 4 trained longer, models: ["${export-trained-on}"], decoding: "${decoding}"}]
 
 stages:
-  # Systems 5 to 8 go on from system 4. This is what the further steps buy by themselves.
+  # There is no time to train every system at length, so only the better two of the first four go on.
+  longer-multilingual:
+    cores: all
+    train: &longer
+      corpora: ["${corpus-select}"]
+      start_from: ${multilingual-select}
+      batches: ${longer.multilingual.batches}
+      optimizer: ${longer.optimizer}
+      stop: ${longer.multilingual.stop}
+      validation: ${validation}
+      save_minutes: ${save_minutes}
+  longer-bilingual-${pair}:
+    for: {pair: "${pairs}"}
+    train:
+      <<: *longer
+      directions: ${learnt}
+      start_from: ${bilingual-select-${pair}}
+      batches: ${longer.bilingual.batches}
+      stop: ${longer.bilingual.stop}
+  export-longer-${pair}:
+    for: {pair: "${pairs}"}
+    export: {checkpoints: ["${longer-bilingual-${pair}}"], name: "${name}-longer-${pair}", licence: "${licence}"}
+  back-translated-${by}:
+    back-translate: {models: "${longer-${by}*}"}
+
+  # As many further steps as systems 5 to 8 take, with nothing new in them.
   trained-on:
     train:
-      corpora: ["${corpus-select}"]
+      <<: *longer
       start_from: ${augmented.start_from}
       batches: ${batches}
       optimizer: ${augmented.optimizer}
       stop: ${augmented.stop}
-      validation: ${validation}
-      save_minutes: ${save_minutes}
   export-trained-on:
     export: {checkpoints: ["${trained-on}"], name: "${name}-trained-on", licence: "${licence}"}
+
+  curves:
+    curves: {runs: ["${multilingual-*}", "${bilingual-select-*}", "${longer-*}", "${bt-*}", "${kd-*}"]}
   scores-all:
     evaluate: &all
       test: ${text.test}

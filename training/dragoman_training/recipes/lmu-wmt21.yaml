@@ -44,11 +44,11 @@ parameters:
   metrics:
     spbleu: ${data}/flores/sacrebleu_tokenizer_spm.model
     bertscore: google-bert/bert-base-multilingual-cased
-  control: []
+  controls: {bilingual: [], multilingual: []}  # Further rows, after systems 2 and 4.
   multilingual:
     - {name: 3 multilingual whole, models: ["${export-multilingual-whole}"], decoding: "${decoding}"}
     - {name: 4 multilingual select, models: ["${export-multilingual-select}"], decoding: "${decoding}"}
-    - ${control}
+    - ${controls.multilingual}
     - {name: 5 + BT by multilingual, models: ["${export-bt-multilingual}"], decoding: "${decoding}"}
     - {name: 6 + BT by bilingual, models: ["${export-bt-bilingual}"], decoding: "${decoding}"}
     - {name: 7 + KD batch, models: ["${export-kd-batch}"], decoding: "${decoding}"}
@@ -136,6 +136,7 @@ stages:
       systems:
         - {name: 1 bilingual whole, models: "${export-bilingual-whole-*}", decoding: "${decoding}"}
         - {name: 2 bilingual select, models: "${export-bilingual-select-*}", decoding: "${decoding}"}
+        - ${controls.bilingual}
         - ${multilingual}
   curves:
     curves: {runs: ["${multilingual-*}", "${bt-*}", "${kd-*}", "${bilingual-select-*}"]}
