@@ -92,6 +92,7 @@ def eole_speed(corpus: Path, folder: Path, steps: int, pieces: int, threads: int
 
 def dragoman_speed(corpus: Path, folder: Path, steps: int, pieces: int, device: str) -> float:
     processes = usable_cores() if device == "cpu" else 1
+    precision = "float32" if device == "cpu" else "auto"  # As eole is set to.
     settings = {
         "corpora": [str(corpus)],
         "output": str(folder / "dragoman"),
@@ -101,7 +102,12 @@ def dragoman_speed(corpus: Path, folder: Path, steps: int, pieces: int, device: 
         "optimizer": {"kind": "adamw", "learning_rate": 1e-3, "warmup_steps": 0},
         "stop": {"steps": steps},
         "validation": {"metric": "loss", "every_steps": steps},
-        "hardware": {"device": device, "processes": processes, "threads": 1},
+        "hardware": {
+            "device": device,
+            "processes": processes,
+            "threads": 1,
+            "precision": precision,
+        },
     }
     (folder / "dragoman.yaml").write_text(yaml.safe_dump(settings))
     harness.run([*harness.DRAGOMAN, "train", folder / "dragoman.yaml"], OMP_NUM_THREADS=1)

@@ -49,12 +49,12 @@ def test_orthogonalizing_evens_out_singular_values_and_keeps_their_directions(sh
     torch.testing.assert_close(core, values.diag_embed(), atol=5e-3, rtol=0)
 
 
-@pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="needs PyTorch 2.9")
-def test_muon_agrees_with_pytorchs():
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_muon_agrees_with_pytorchs(dtype):
     torch.manual_seed(0)
     ours, theirs = (torch.ones(48, 16, requires_grad=True) for _ in range(2))
     optimizers = (
-        Muon([ours], momentum=0.9, weight_decay=0.1),
+        Muon([ours], momentum=0.9, weight_decay=0.1, dtype=dtype),
         torch.optim.Muon([theirs], 0.1, 0.1, 0.9, adjust_lr_fn="match_rms_adamw"),
     )
     optimizers[0].param_groups[0]["lr"] = 0.1

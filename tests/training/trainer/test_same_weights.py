@@ -15,6 +15,8 @@ from dragoman_training.trainer.run import train
 from tests.training.toy_runs import toy_config, toy_corpus
 
 DRAGOMAN = str(Path(sys.executable).with_name("dragoman"))
+# Processes add gradients in another order, and bfloat16 would round the difference up.
+FLOAT32 = {"precision": "float32"}
 
 
 @pytest.fixture
@@ -84,7 +86,7 @@ def test_a_run_survives_dying_before_any_change_to_its_folder(config_for, monkey
 
 
 def test_two_processes_under_torchrun_equal_one(config_for):
-    one, two = config_for("one"), config_for("two")
+    one, two = config_for("one", hardware=FLOAT32), config_for("two", hardware=FLOAT32)
     train(one)
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--no-python"]
     local = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
@@ -98,11 +100,11 @@ def test_two_processes_take_over_from_one(config_for):
         if done > 0.5:
             raise KeyboardInterrupt
 
-    one = config_for("one")
+    one = config_for("one", hardware=FLOAT32)
     expected = train(one)
     with pytest.raises(KeyboardInterrupt):
-        train(config_for("two"), stop_halfway)
-    two = config_for("two", hardware={"processes": 2})
+        train(config_for("two", hardware=FLOAT32), stop_halfway)
+    two = config_for("two", hardware=FLOAT32 | {"processes": 2})
     assert train(two).scores == pytest.approx(expected.scores, abs=1e-4)
     assert_same(two, one, tolerance=1e-4)
 

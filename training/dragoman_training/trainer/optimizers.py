@@ -23,7 +23,7 @@ def learning_rate(settings: OptimizerSettings, step: int, done: float) -> float:
 
 
 def build_optimizers(
-    network: nn.Module, settings: OptimizerSettings
+    network: nn.Module, settings: OptimizerSettings, activations: torch.dtype
 ) -> list[torch.optim.Optimizer]:
     trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
     tables = {id(part.weight) for part in network.modules() if isinstance(part, nn.Embedding)}
@@ -33,7 +33,9 @@ def build_optimizers(
     if settings.kind == "muon":
         matrices = [parameter for parameter in decayed if id(parameter) not in tables]
         decayed = [parameter for parameter in decayed if id(parameter) in tables]
-        optimizers.append(Muon(matrices, settings.betas[0], settings.weight_decay))
+        # A gradient's norm can be too small for float16.
+        dtype = torch.bfloat16 if activations == torch.bfloat16 else torch.float32
+        optimizers.append(Muon(matrices, settings.betas[0], settings.weight_decay, dtype))
     groups: list[dict[str, Any]] = [{"params": decayed}, {"params": vectors, "weight_decay": 0.0}]
     if settings.kind == "adafactor":
         return [torch.optim.Adafactor(groups, weight_decay=settings.weight_decay)]
@@ -47,11 +49,15 @@ class Muon(torch.optim.Optimizer):
     """Nesterov momentum whose update is made orthogonal (Jordan et al., 2024), and scaled to the
     size of AdamW's so that one learning rate serves both (Liu et al., 2025).
 
-    PyTorch's own computes in bfloat16, which most CPUs only emulate, and one matrix at a time.
+    PyTorch's own always computes in bfloat16, which many CPUs only emulate, and takes one matrix
+    at a time.
     """
 
-    def __init__(self, matrices: Iterable[Tensor], momentum: float, weight_decay: float) -> None:
+    def __init__(
+        self, matrices: Iterable[Tensor], momentum: float, weight_decay: float, dtype: torch.dtype
+    ) -> None:
         super().__init__(matrices, {"lr": 0.0, "momentum": momentum, "weight_decay": weight_decay})
+        self._dtype = dtype
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
@@ -61,10 +67,9 @@ class Muon(torch.optim.Optimizer):
             by_shape[matrix.shape].append(matrix)
         for shape, matrices in by_shape.items():
             directions = [self._direction(matrix, group["momentum"]) for matrix in matrices]
+            updates = orthogonalize(torch.stack(directions).to(self._dtype))
             size = group["lr"] * 0.2 * math.sqrt(max(shape))
-            for matrix, update in zip(
-                matrices, orthogonalize(torch.stack(directions)), strict=True
-            ):
+            for matrix, update in zip(matrices, updates, strict=True):
                 matrix.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=size)
 
     def _direction(self, matrix: Tensor, momentum: float) -> Tensor:
@@ -79,8 +84,6 @@ def orthogonalize(matrices: Tensor) -> Tensor:
     """Brings the singular values of each of [matrices, rows, columns] near 1, by Newton-Schulz."""
     if matrices.shape[1] > matrices.shape[2]:
         return orthogonalize(matrices.mT).mT
-    if matrices.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False):
-        matrices = matrices.bfloat16()
     matrices = matrices / (torch.linalg.matrix_norm(matrices, keepdim=True) + 1e-12)
     for _ in range(5):
         gram = matrices @ matrices.mT

@@ -137,6 +137,7 @@ def _seated(seat: _Seat, hardware: HardwareSettings) -> Iterator[Team]:
         torch.cuda.set_device(device)
     else:
         _keep_freed_memory()
+        _keep_few_kernels()
     if seat.size > 1:
         if seat.size == seat.local_size and platform.system() == "Linux":
             os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")  # Gloo has no authentication.
@@ -168,3 +169,10 @@ def _keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         libc.mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+
+
+def _keep_few_kernels() -> None:
+    """In bfloat16, oneDNN makes a kernel for each shape of product. Batches seldom share shapes,
+    so the thousand that it and PyTorch would each keep cost gigabytes and save no time."""
+    for cache in "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY":
+        os.environ.setdefault(cache, "64")

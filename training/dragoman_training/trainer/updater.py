@@ -10,9 +10,10 @@ from torch.nn.parallel import DistributedDataParallel
 
 from dragoman_models.errors import InvalidInput, ModelError
 from dragoman_training.trainer.batches import Batch, Batches
-from dragoman_training.trainer.config import HardwareSettings, TrainingConfig
+from dragoman_training.trainer.config import TrainingConfig
 from dragoman_training.trainer.loss import Loss
 from dragoman_training.trainer.optimizers import build_optimizers
+from dragoman_training.trainer.precision import activation_type
 from dragoman_training.trainer.task import Task
 from dragoman_training.trainer.team import Team
 
@@ -45,8 +46,8 @@ class Updater:
         self._batches = Batches(task.streams, config.batches, task.seed)
         self.steps_per_epoch = self._batches.per_epoch / self.batches_per_step
         self._parameters = list(task.network.parameters())
-        self._optimizers = build_optimizers(task.network, config.optimizer)
-        self._dtype = _activation_type(config.hardware, team.device)
+        self._dtype = activation_type(config.hardware, team.device)
+        self._optimizers = build_optimizers(task.network, config.optimizer, self._dtype)
         self._scaler = torch.GradScaler(team.device.type, enabled=self._dtype == torch.float16)
         self._objective: nn.Module = _Objective(task)
         if team.size > 1:
@@ -71,7 +72,7 @@ class Updater:
         _seed_dropout(self._team.device, self._seed, number)
         shared = self._objective if isinstance(self._objective, DistributedDataParallel) else None
         with shared.no_sync() if shared and not is_last else nullcontext():
-            with torch.autocast(self._team.device.type, self._dtype, self._dtype is not None):
+            with torch.autocast(self._team.device.type, self._dtype, self._dtype != torch.float32):
                 loss: Loss = self._objective(batch)
             torch.autograd.backward(self._scaler.scale(loss.objective * weight))
         return loss.cross_entropy.detach().sum()
@@ -113,11 +114,3 @@ def _seed_dropout(device: torch.device, *keys: int) -> None:
     on_gpu = device.type == "cuda"
     generator = torch.cuda.default_generators[device.index] if on_gpu else torch.default_generator
     generator.manual_seed(int(np.random.SeedSequence(keys).generate_state(1)[0]))
-
-
-def _activation_type(hardware: HardwareSettings, device: torch.device) -> torch.dtype | None:
-    """None for float32 throughout."""
-    if hardware.precision == "auto" and device.type == "cuda":
-        has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
-        return torch.bfloat16 if has_bfloat16 else torch.float16
-    return {"bfloat16": torch.bfloat16, "float16": torch.float16}.get(hardware.precision)
