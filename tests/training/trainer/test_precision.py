@@ -1,20 +1,27 @@
 import pytest
 import torch
 
-from dragoman_training.trainer.config import HardwareSettings
+from dragoman_training.trainer.config import TrainingConfig
 from dragoman_training.trainer.precision import activation_type
+
+OWN = {"start_from": "checkpoint"}
 
 
 @pytest.mark.parametrize(
-    ("precision", "capabilities", "expected"),
+    ("model", "precision", "capabilities", "expected"),
     [
-        ("auto", {"avx2": True, "avx512_bf16": True}, torch.bfloat16),
-        ("auto", {"avx2": True, "avx512_bf16": False}, torch.float32),
-        ("auto", {"neon": True}, torch.float32),
-        ("float32", {"avx512_bf16": True}, torch.float32),
-        ("bfloat16", {"avx512_bf16": False}, torch.bfloat16),
+        (OWN, "auto", {"avx2": True, "avx512_bf16": True}, torch.bfloat16),
+        (OWN, "auto", {"avx2": True, "avx512_bf16": False}, torch.float32),
+        (OWN, "auto", {"neon": True}, torch.float32),
+        (OWN, "float32", {"avx512_bf16": True}, torch.float32),
+        (OWN, "bfloat16", {"avx512_bf16": False}, torch.bfloat16),
+        ({"pretrained": "t5-small"}, "auto", {"avx512_bf16": True}, torch.float32),
     ],
 )
-def test_a_cpu_emulates_bfloat16_only_if_told_to(precision, capabilities, expected, monkeypatch):
+def test_a_cpu_takes_bfloat16_where_it_is_fast_or_if_told_to(
+    model, precision, capabilities, expected, monkeypatch
+):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
-    assert activation_type(HardwareSettings(precision=precision), torch.device("cpu")) == expected
+    settings = {"stop": {"steps": 1}, "hardware": {"precision": precision}, **model}
+    config = TrainingConfig(corpora="corpus", output="run", **settings)
+    assert activation_type(config, torch.device("cpu")) == expected

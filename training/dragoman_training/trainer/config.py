@@ -90,8 +90,7 @@ class ValidationSettings(_Settings):
 class HardwareSettings(_Settings):
     device: DeviceChoice = "auto"
     precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
-    """Of the activations. `auto` is bfloat16 where the processor has it. Otherwise it is float16
-    on a GPU, and float32 on a CPU."""
+    """Of the activations. `auto` chooses by the processor."""
     processes: int = Field(default=1, ge=1, le=256)
     """On this machine, each with a GPU or a share of the cores. torchrun overrides it."""
     threads: int | None = Field(default=None, ge=1, le=1024)

@@ -2,21 +2,21 @@
 
 import torch
 
-from dragoman_training.trainer.config import HardwareSettings
+from dragoman_training.trainer.config import TrainingConfig
 
 
-def activation_type(hardware: HardwareSettings, device: torch.device) -> torch.dtype:
-    """The weights and the optimizers' states are float32 whatever this is."""
-    if hardware.precision != "auto":
-        chosen: torch.dtype = getattr(torch, hardware.precision)
+def activation_type(config: TrainingConfig, device: torch.device) -> torch.dtype:
+    """The weights and the optimizers' states are float32 whatever this is.
+
+    bfloat16 is chosen only where it is in hardware. Emulated, it is slower than float32.
+    """
+    if config.hardware.precision != "auto":
+        chosen: torch.dtype = getattr(torch, config.hardware.precision)
         return chosen
-    if has_bfloat16(device):
-        return torch.bfloat16
-    return torch.float16 if device.type == "cuda" else torch.float32
-
-
-def has_bfloat16(device: torch.device) -> bool:
-    """In hardware. Emulated, it is slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        is_native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.bfloat16 if is_native else torch.float16
+    # transformers uses PyTorch's fused attention, whose backward pass on a CPU is slow in bfloat16.
+    if torch.cpu.get_capabilities().get("avx512_bf16") and not config.pretrained:
+        return torch.bfloat16
+    return torch.float32

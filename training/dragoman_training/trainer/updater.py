@@ -46,7 +46,7 @@ class Updater:
         self._batches = Batches(task.streams, config.batches, task.seed)
         self.steps_per_epoch = self._batches.per_epoch / self.batches_per_step
         self._parameters = list(task.network.parameters())
-        self._dtype = activation_type(config.hardware, team.device)
+        self._dtype = activation_type(config, team.device)
         self._optimizers = build_optimizers(task.network, config.optimizer, self._dtype)
         self._scaler = torch.GradScaler(team.device.type, enabled=self._dtype == torch.float16)
         self._objective: nn.Module = _Objective(task)
