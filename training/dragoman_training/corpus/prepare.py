@@ -75,7 +75,7 @@ class CorpusSettings(Record):
         if not (self.train or self.monolingual):
             raise ValueError("name some parallel or monolingual text to train on")
         if len(set(self.languages)) < max(len(self.languages), 2 if self.train else 1):
-            raise ValueError("list each language once, and two or more for parallel text")
+            raise ValueError("list each language once, and two or more for parallel text: de,fr")
         return self
 
 
