@@ -63,6 +63,17 @@ def test_both_engines_write_the_same_and_attend_alike(store, checkpoint):
         np.testing.assert_allclose(converted.attention, original.attention, atol=1e-4)
 
 
+def test_a_sentence_attends_in_a_batch_as_it_does_alone(store, checkpoint):
+    model = served(store, [checkpoint("transformer")], EXACT)
+    asked = [*prompts(model), model.prompt("", Direction("de", "fr"))]
+    asked[2] = asked[2]._replace(prefix=["▁un"])
+    search = Search(3, 3, attention=True)
+    for prompt, together in zip(asked, model.engine.generate(asked, search, 8), strict=True):
+        (alone,) = model.engine.generate([prompt], search, 8)
+        for one, other in zip(together, alone, strict=True):
+            np.testing.assert_allclose(one.attention, other.attention, atol=1e-4)
+
+
 @pytest.mark.parametrize(
     ("engine", "precision"),
     [("ctranslate2", name) for name in ("int8", "int8_float16", "float16", "bfloat16")]

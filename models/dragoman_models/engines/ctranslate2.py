@@ -90,13 +90,36 @@ class TranslationEngine:
             return_end_token=True,
             return_attention=search.attention,
         )
-        return [
+        found = [
             [
                 self._hypothesis(result, rank, pieces, prompt, search)
                 for rank, pieces in enumerate(result.hypotheses)
             ]
             for result, prompt in zip(results, prompts, strict=True)
         ]
+        if search.attention and search.beam_size > 1 and len(prompts) > 1:
+            self._mend_first_attention(prompts, found)
+        return found
+
+    def _mend_first_attention(
+        self, prompts: Sequence[Prompt], found: Sequence[list[Hypothesis]]
+    ) -> None:
+        """On a CPU, CTranslate2's beam search gives a prompt's first step the attention of another
+        in the batch. That step is the same in every search, so a greedy one repeats it."""
+        if self._translator.device != "cpu":
+            return
+        unprefixed = [index for index, prompt in enumerate(prompts) if not prompt.prefix]
+        steps = self._translator.translate_batch(
+            [list(prompts[index].source) for index in unprefixed],
+            beam_size=1,
+            max_input_length=0,
+            max_decoding_length=1,
+            return_attention=True,
+        )
+        for index, step in zip(unprefixed, steps, strict=True):
+            for hypothesis in found[index]:
+                assert hypothesis.attention is not None
+                hypothesis.attention[:1] = step.attention[0]
 
     def _hypothesis(
         self, result: Any, rank: int, pieces: list[str], prompt: Prompt, search: Search
