@@ -33,7 +33,7 @@ def store():
 
 @pytest.fixture
 def corpus(tmp_path, tmp_path_factory):
-    """Its vocabulary spells the cipher letter by letter, so the real side is the cipher's too."""
+    """Its vocabulary spells the cipher letter by letter, like a language that it has not seen."""
     writer = CorpusWriter(tmp_path / "corpus", toy_corpus(tmp_path_factory).codec)
     writer.add_text(Shard(name="mono", languages=("fr",)), {"fr": FRENCH})
     writer.add_text(Shard(name="pairs", languages=("de", "fr")), PAIRS)
@@ -41,21 +41,12 @@ def corpus(tmp_path, tmp_path_factory):
     return writer.finish()
 
 
-@pytest.fixture
-def any_length(monkeypatch):
-    """A word is one piece, and its cipher is five."""
-    lenient = synthesis.CleaningSettings(max_length_ratio=20)
-    monkeypatch.setattr(synthesis, "CleaningSettings", lambda: lenient)
-
-
 def back(corpus, **changes):
     settings = {"corpora": corpus.folder, "models": "cipher", "directions": "de-fr"}
     return BackTranslationSettings(**settings | changes)
 
 
-def test_back_translations_teach_one_way_and_are_tagged(
-    corpus, store, tmp_path, tmp_path_factory, any_length
-):
+def test_back_translations_teach_one_way_and_are_tagged(corpus, store, tmp_path, tmp_path_factory):
     dragoman(
         *("corpus", "back-translate", corpus.folder, "--model", "cipher", "-d", "de-fr"),
         *("-o", tmp_path / "out"),
@@ -73,12 +64,16 @@ def test_back_translations_teach_one_way_and_are_tagged(
         assert (made.codec.vocabulary.index("<BT>") in stream.source.opening) == tagged
 
 
-def test_a_teacher_that_runs_on_is_not_learnt_from(corpus, store, tmp_path):
+@pytest.mark.parametrize("spoil", [lambda line: line * 4, lambda line: line[0]])
+def test_a_teacher_that_runs_on_or_gives_up_is_not_learnt_from(
+    corpus, store, tmp_path, monkeypatch, spoil
+):
+    monkeypatch.setattr(Desk, "translate", lambda _, asked: [[spoil(s)] for s in asked.lines])
     with pytest.raises(InvalidInput, match="No translation was kept"):
         synthesize(back(corpus), store, tmp_path / "out")
 
 
-def test_each_teacher_translates_sources_and_held_out_text(corpus, store, tmp_path, any_length):
+def test_each_teacher_translates_sources_and_held_out_text(corpus, store, tmp_path):
     add_cipher_model(store, "shouting", spell=str.upper)
     settings = {"corpora": corpus.folder, "models": ["cipher", "shouting"], "directions": "fr-de"}
     made = synthesize(DistillationSettings(**settings), store, tmp_path / "out")
@@ -95,7 +90,7 @@ def test_each_teacher_translates_sources_and_held_out_text(corpus, store, tmp_pa
     assert made.outcome == f"{len(kept)} distilled pairs from {len(expected)} lines"
 
 
-def test_merging_keeps_the_text_under_a_vocabulary_that_fits(corpus, store, tmp_path, any_length):
+def test_merging_keeps_the_text_under_a_vocabulary_that_fits(corpus, store, tmp_path):
     made = synthesize(back(corpus), store, tmp_path / "out")
     settings = MergeSettings(corpora=(corpus.folder, made.folder), vocabulary={"size": 500})
     merged = merge(settings, tmp_path / "merged")
@@ -104,7 +99,7 @@ def test_merging_keeps_the_text_under_a_vocabulary_that_fits(corpus, store, tmp_
     assert len(merged.codec.encode([cipher("un deux")], "de")[0]) == 2
 
 
-def test_lines_are_drawn_by_the_seed(corpus, store, tmp_path, any_length):
+def test_lines_are_drawn_by_the_seed(corpus, store, tmp_path):
     drawn = [
         stored_rows(synthesize(back(corpus, lines=5, seed=seed), store, tmp_path / str(number)))
         for number, seed in enumerate([1, 1, 2])
@@ -113,7 +108,7 @@ def test_lines_are_drawn_by_the_seed(corpus, store, tmp_path, any_length):
     assert drawn[0] == drawn[1] != drawn[2]
 
 
-def test_a_killed_run_translates_only_the_rest(corpus, store, tmp_path, monkeypatch, any_length):
+def test_a_killed_run_translates_only_the_rest(corpus, store, tmp_path, monkeypatch):
     monkeypatch.setattr(synthesis, "PART_LINES", 4)
 
     def die(done, total, activity):

@@ -194,7 +194,9 @@ def _pairs(
 def _plausible(
     pairs: dict[str, list[str]], taught: Direction, writer: CorpusWriter
 ) -> list[Encoded]:
-    """Without the pairs in which a teacher gave up, or ran on."""
-    sides = [Encoded.of(writer.codec.encode(pairs[code], code)) for code in taught]
-    unfit = CleaningSettings().have_unfit_lengths(sides)
-    return [side.where(~unfit) for side in sides]
+    """Without the pairs in which a teacher gave up, or ran on.
+
+    Pieces are no measure here, as the vocabulary may have been learnt from one language alone.
+    """
+    alike = CleaningSettings().are_alike_in_length([pairs[code] for code in taught])
+    return [Encoded.of(writer.codec.encode(pairs[code], code)).where(alike) for code in taught]

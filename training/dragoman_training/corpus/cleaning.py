@@ -42,6 +42,14 @@ class CleaningSettings(Record):
         limit = np.minimum(self.max_length_ratio * lengths.min(0), self.max_pieces)
         return np.asarray(lengths.max(0) > limit)
 
+    def are_alike_in_length(self, sides: Batch) -> NDArray[np.bool_]:
+        """For text that no vocabulary fits yet, in characters or else in bytes: Chinese is short
+        in the one, and Hindi long in the other."""
+        characters = [list(map(len, lines)) for lines in sides]
+        octets = [[len(line.encode()) for line in lines] for lines in sides]
+        lengths = np.array([characters, octets])  # [measures, languages, lines]
+        return np.asarray((lengths.max(1) <= self.max_length_ratio * lengths.min(1)).any(0))
+
 
 class Verdict(IntEnum):
     """The first filter that a line fails."""
