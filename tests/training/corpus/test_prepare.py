@@ -139,6 +139,14 @@ def test_swapped_files_stop_it_and_the_folder_can_be_used_again(tmp_path):
         prepared(tmp_path / "corpus", train=train)
 
 
+@pytest.mark.parametrize("role", ["validation", "test", "exclude"])
+def test_a_swapped_evaluation_set_stops_it_too(tmp_path, role):
+    sets = {"train": [write_aligned(tmp_path / "train", PAIRS[20:])]}
+    sets[role] = [write_aligned(tmp_path / "set", PAIRS[:20], ["fr", "de"])]
+    with pytest.raises(InvalidInput, match=r"should be .. in .*set\... reads as"):
+        prepared(tmp_path / "corpus", **sets)
+
+
 def test_nothing_left_is_an_error(tmp_path):
     train = [write_aligned(tmp_path / "train", PAIRS)]
     with pytest.raises(InvalidInput, match="No line passes"):

@@ -37,6 +37,8 @@ def table(rows, delimiter=",", **dialect):
         lambda text: text.replace("\n", "\r\n").encode("utf-16"),
         lambda text: gzip.compress(text.encode("utf-16")),
         lambda text: text.encode("cp1252"),
+        lambda text: text.encode("mac-roman"),
+        lambda text: text.encode("cp850"),
         lambda text: unicodedata.normalize("NFD", text).encode(),
         lambda text: text.rstrip().encode(),
         lambda text: (text + "\n \n").encode(),
@@ -140,6 +142,11 @@ TABLES = {
     "excel.csv": "sep=;\r\n" + table([("de", "fr", ""), *((*row, "") for row in ROWS)], ";"),
     "wrapped.csv": table([(german.replace(" ", "\n", 1), french) for german, french in ROWS]),
     "tabs.csv": BARE_TSV,
+    "language-columns.csv": table(
+        [("Source language", "Target language", "Source text", "Target text")]
+        + [("de-DE", "fr-FR", *row) for row in ROWS]
+    ),
+    "bare-language-columns.csv": table([(*row, "DE", "FR") for row in ROWS]),
 }
 
 
@@ -168,14 +175,21 @@ def test_a_row_with_a_stray_tab_is_blank_for_training_and_an_error_in_a_test_set
         ("", "no regular columns"),
         ("".join(f"{a}{', ja' * (n % 3)},{b}\n" for n, (a, b) in enumerate(PAIRS)), "no regular"),
         (table([(german, german, french) for german, french in PAIRS]), "Add a header"),
+        (table([("de", "French (raw)", "fr"), *TRIPLES]), r"for fr: 'French \(raw\)' and 'fr'"),
         (table(PAIRS) + '"offen,ouvert\n' + table(PAIRS), "row 101.*quotation marks"),
     ],
-    ids=["empty", "unquoted", "ambiguous", "unclosed"],
+    ids=["empty", "unquoted", "ambiguous", "doubled", "unclosed"],
 )
 def test_an_ambiguous_table_is_refused(tmp_path, content, message):
     (tmp_path / "a.csv").write_bytes(content.encode())
     with pytest.raises(InvalidInput, match=message):
         rows_of(tmp_path / "a.csv")
+
+
+def test_a_format_that_is_not_read_is_not_taken_for_a_table(tmp_path):
+    (tmp_path / "a.XLF").write_text('<xliff version="1.2">a, b</xliff>')
+    with pytest.raises(InvalidInput, match=r"Export or unpack it to a \.tmx"):
+        rows_of(tmp_path / "a.XLF")
 
 
 def test_a_table_of_three_languages_gives_each_pair(tmp_path):
@@ -193,20 +207,25 @@ TMX = """<?xml version="1.0" encoding="{encoding}"?>
 plus</seg></tuv>
   <tuv xml:lang="en"><seg>A summer</seg></tuv>
   <tuv xml:lang="de-DE"><note>x</note><seg>Ein <hi>schöner</hi><!-- c --> Sommer</seg></tuv></tu>
-<tu><tuv lang="DE"><seg>Zeile<ph>&lt;br/&gt;</ph>zwei&#x1E;</seg></tuv>
+<tu><tuv lang="DE-01"><seg>Zeile<ph>&lt;br/&gt;</ph>zwei.<ph/>Drei&#x1E;</seg></tuv>
   <tuv lang="FR"><seg><![CDATA[a < b]]></seg></tuv></tu>
 <tu><tuv xml:lang="de"><seg>ganz <ph>{{0}}</ph> allein</seg></tuv></tu>
 </body></tmx>"""
 
 
-@pytest.mark.parametrize("encoding", ["UTF-8", "UTF-16", "ISO-8859-1"])
+@pytest.mark.parametrize(
+    ("declared", "encoding"),
+    [("UTF-8", "utf-8"), ("UTF-16", "utf-16"), ("ISO-8859-1", "latin-1"), ("utf-16", "utf-8-sig")],
+)
 @pytest.mark.parametrize("namespace", ["", ' xmlns="http://www.lisa.org/tmx14"'])
-def test_a_translation_memory_gives_its_text_without_markup(tmp_path, encoding, namespace):
-    content = TMX.format(encoding=encoding, namespace=namespace).encode(encoding)
+def test_a_translation_memory_gives_its_text_without_markup(
+    tmp_path, declared, encoding, namespace
+):
+    content = TMX.format(encoding=declared, namespace=namespace).encode(encoding)
     (tmp_path / "a.tmx.gz").write_bytes(gzip.compress(content))
     assert rows_of(tmp_path / "a.tmx.gz") == [
         ("Ein schöner Sommer", "Un été & plus"),
-        ("Zeile zwei", "a < b"),
+        ("Zeile zwei. Drei", "a < b"),
         ("ganz allein", ""),
     ]
 

@@ -24,7 +24,7 @@ from dragoman_training.corpus.sources import (
     find_monolingual,
     find_parallel,
 )
-from dragoman_training.corpus.survey import survey
+from dragoman_training.corpus.survey import check
 from dragoman_training.corpus.workers import Progress, silent
 
 _LARGEST_SHARE = 0.1
@@ -48,7 +48,7 @@ def hold_out(settings: HoldOutSettings, folder: Path, progress: Progress = silen
     """Writes `test.LANGUAGE` and `validation.LANGUAGE`, and says how many lines they have."""
     find = find_parallel if len(settings.languages) > 1 else find_monolingual
     sources = find(settings.text, settings.languages)
-    survey([(one, True) for one in sources], 0, settings.cleaning.identify_languages, progress)
+    check(sources, settings.cleaning.identify_languages, progress)
     # Enough to know whether the test set may have its full size.
     enough = max(round(settings.test / _LARGEST_SHARE), _FEWEST_LINES)
     lowest: dict[bytes, Row] = {}
@@ -76,11 +76,8 @@ def _usable(source: Source, settings: HoldOutSettings) -> Iterator[tuple[bytes, 
     for batch in source.batches():
         sides: Batch = [batch[source.languages.index(code)] for code in settings.languages]
         verdicts, keys = zip(*map(filters.judge, sides, settings.languages), strict=True)
-        # [measures, languages, lines]. Chinese is short in characters, and Hindi long in bytes.
-        lengths = np.array([[[len(s), len(s.encode())] for s in side] for side in sides])
-        lengths = lengths.transpose(2, 0, 1)
-        alike = (lengths.max(1) <= settings.cleaning.max_length_ratio * lengths.min(1)).any(0)
-        is_short = lengths[0].max(0) <= _LONGEST_LINE
+        alike = settings.cleaning.are_alike_in_length(sides)
+        is_short = np.max([list(map(len, side)) for side in sides], axis=0) <= _LONGEST_LINE
         kept = (np.min(verdicts, axis=0) == Verdict.KEPT) & alike & is_short
         for line in np.flatnonzero(kept).tolist():
             if len({side[line] for side in keys}) == len(sides):  # Not an untranslated copy.

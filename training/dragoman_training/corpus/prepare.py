@@ -44,7 +44,7 @@ from dragoman_training.corpus.sources import (
     find_monolingual,
     find_parallel,
 )
-from dragoman_training.corpus.survey import survey
+from dragoman_training.corpus.survey import check, survey
 from dragoman_training.corpus.vocabulary import VOCABULARY_FILE, Vocabulary, VocabularySettings
 from dragoman_training.corpus.workers import Progress, map_in_order, silent
 
@@ -135,7 +135,10 @@ def prepare(settings: CorpusSettings, folder: Path, progress: Progress = silent)
     training = [part for part in parts if part.shard.split == "train"]
     held_out = [(part.shard, part.source.read()) for part in parts if part.shard.split != "train"]
     base = PreparedCorpus(settings.extends) if settings.extends else None
-    excluded = [source.read() for source in find_monolingual(settings.exclude, settings.languages)]
+    other_sets = find_monolingual(settings.exclude, settings.languages)
+    sets = [*(part.source for part in parts if part.shard.split != "train"), *other_sets]
+    check(sets, settings.cleaning.identify_languages, progress)
+    excluded = [source.read() for source in other_sets]
     excluded += base.held_out().values() if base else ()
     filters = LineFilters.avoiding(
         [*(text for _, text in held_out), *excluded],

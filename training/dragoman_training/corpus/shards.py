@@ -223,7 +223,7 @@ def new_corpus_folder(folder: Path) -> Iterator[None]:
             if path.suffix in (".tokens", ".offsets", ".lengths"):
                 path.unlink()
     elif any(folder.iterdir()):
-        raise Conflict(f"{folder} is not empty. Delete it, or choose another folder.")
+        raise Conflict(f"{folder} is not empty, and is not written over. Choose a new folder.")
     unfinished.touch()
     yield
     unfinished.unlink()

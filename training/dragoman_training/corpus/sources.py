@@ -27,6 +27,7 @@ Batch = Sequence[Sequence[str]]
 
 BATCH_LINES = 4096
 _STRUCTURED = (".tmx", ".tsv", ".csv")
+_UNREAD = (".ods", ".sdltm", ".sdlxliff", ".xlf", ".xliff", ".xls", ".xlsx", ".xml", ".zip")
 
 
 @dataclass(frozen=True)
@@ -183,6 +184,10 @@ def _in_one_file(path: Path, languages: Sequence[str], named: bool) -> list[Sour
 
 
 def _structured(path: Path, languages: Sequence[str], fewest: int) -> Source:
+    if format_suffix(path) in _UNREAD:
+        raise InvalidInput(
+            f"{path} is not read as training text. Export or unpack it to a .tmx, .csv or .tsv."
+        )
     if format_suffix(path) == ".tmx":
         return Source(_location(path), dict.fromkeys(tmx_languages(path, languages, fewest), path))
     layout = table_layout(path, languages, fewest)

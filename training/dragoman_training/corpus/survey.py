@@ -77,6 +77,11 @@ def survey(
     return Survey(lines, {language: sample.lines() for language, sample in samples.items()})
 
 
+def check(sources: Sequence[Source], identify: bool, progress: Progress) -> None:
+    """For text of which no sample is needed."""
+    survey([(source, True) for source in sources], 0, identify, progress)
+
+
 def _check_language(source: Source, language: str, lines: list[str]) -> None:
     """Filtering would hide swapped files, and leave their short lines to teach the reverse."""
     if len(lines) < _FEWEST_TO_IDENTIFY:

@@ -45,7 +45,7 @@ def table_layout(path: Path, languages: Sequence[str], fewest: int) -> Layout:
         with suppress(csv.Error):  # The head may end inside a cell.
             rows.extend(_split(head, delimiter, quoted))
         if width := _usual_width(rows):
-            skipped, columns = _header(rows, languages, fewest) or _guess(
+            skipped, columns = _header(path, rows, languages, fewest) or _guess(
                 path, rows, width, languages
             )
             return Layout(delimiter, quoted, skipped, width, columns)
@@ -99,17 +99,32 @@ def _overflows(row: list[str], width: int) -> bool:
 
 
 def _header(
-    rows: list[list[str]], languages: Sequence[str], fewest: int
+    path: Path, rows: list[list[str]], languages: Sequence[str], fewest: int
 ) -> tuple[int, dict[str, int]] | None:
     """How many rows to skip, and the columns that are named by language or as source and target."""
     for number, row in enumerate(rows[:_TITLE_ROWS], start=1):
-        columns: dict[str, int] = {}
+        named: dict[str, list[int]] = {}
         for column, cell in enumerate(row):
-            if language := _named_language(tidy(cell), languages):
-                columns.setdefault(language, column)
-        if len(columns) >= fewest and len(row) > 1:
-            return number, columns
+            language = _named_language(tidy(cell), languages)
+            if language and not _holds_codes(rows[number:], column, languages):
+                named.setdefault(language, []).append(column)
+        if len(named) < fewest or len(row) == 1:
+            continue
+        for language, columns in named.items():
+            if len(columns) > 1:
+                names = " and ".join(repr(tidy(row[column])) for column in columns)
+                raise InvalidInput(
+                    f"{path} has several columns for {language}: {names}. Rename or delete those "
+                    "that are not to be used."
+                )
+        return number, {language: column for language, (column,) in named.items()}
     return None
+
+
+def _holds_codes(rows: list[list[str]], column: int, languages: Sequence[str]) -> bool:
+    """As an export's `Source language` does, which says `en-US` in every row."""
+    cells = {tidy(row[column]) for row in rows if column < len(row)} - {""}
+    return bool(cells) and all(_named_language(cell, languages) for cell in cells)
 
 
 def _named_language(cell: str, languages: Sequence[str]) -> str | None:
@@ -140,6 +155,7 @@ def _guess(
         column
         for column, texts in cells.items()
         if 2 * sum(any(map(str.isalpha, text)) for text in texts) > len(texts)
+        and not _holds_codes(full, column, languages)
     ]
     likely = [
         [c for c in wordy if identifier().probability(cells[c], in_any_script(language)) > 0.4]

@@ -1,5 +1,6 @@
 """Translation memories, read one unit at a time."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -12,6 +13,9 @@ from dragoman_models.line_files import open_bytes, tidy
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 # These hold the original document's markup, which is not language.
 _NATIVE_CODES = {"bpt", "ept", "it", "ph", "ut"}
+# .NET declares its strings' encoding, whichever they are then saved in.
+_FALSELY_UTF_16 = re.compile(rb"(?i)(\xef\xbb\xbf)?<\?xml[^>]*utf-16")
+_TRADOS_VARIANT = re.compile(r"-\d\d$")  # As in DE-01.
 
 
 def tmx_languages(path: Path, wanted: Sequence[str], fewest: int) -> tuple[str, ...]:
@@ -37,8 +41,12 @@ def tmx_rows(path: Path, languages: Sequence[str]) -> Iterator[tuple[str, ...]]:
 
 def _units(path: Path) -> Iterator[dict[str, str]]:
     with open_bytes(path) as file:
+        encoding = "utf-8" if _FALSELY_UTF_16.match(file.read(100)) else None
+        file.seek(0)
         # Some tools write control characters, which XML forbids. Nothing else is forgiven.
-        parser = etree.iterparse(file, tag="{*}tu", recover=True, resolve_entities=False)
+        parser = etree.iterparse(
+            file, tag="{*}tu", recover=True, resolve_entities=False, encoding=encoding
+        )
         try:
             for _, unit in parser:
                 yield _segments(unit, path)
@@ -59,8 +67,9 @@ def _segments(unit: etree._Element, path: Path) -> dict[str, str]:
     """Of two regional variants of a language, the first stands for both."""
     segments: dict[str, str] = {}
     for variant in unit.iterchildren("{*}tuv"):
+        code = variant.get(_XML_LANG) or variant.get("lang") or ""
         try:
-            language = language_code(variant.get(_XML_LANG) or variant.get("lang") or "")
+            language = language_code(_TRADOS_VARIANT.sub("", code))
         except InvalidInput as error:
             raise InvalidInput(f"{path}, line {variant.sourceline}: {error}") from error
         for segment in variant.iterchildren("{*}seg"):
@@ -75,7 +84,7 @@ def _text(element: etree._Element) -> str:
         name = etree.QName(child).localname if isinstance(child.tag, str) else None
         if name and name not in _NATIVE_CODES:
             text += _text(child)
-        elif name == "ph" and text[-1:].isalnum() and tail[:1].isalnum():
+        elif name == "ph" and text.rstrip(".,:;!?")[-1:].isalnum() and tail[:1].isalnum():
             text += " "  # It stood for a line break or a picture.
         elif text[-1:] == " ":
             tail = tail.removeprefix(" ")
