@@ -6,14 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from pydantic import ValidationError
-
 from dragoman_models.checkpoint import END_PIECE, Checkpoint
 from dragoman_models.engines.pytorch import STORED_TYPES
 from dragoman_models.errors import InvalidInput
-from dragoman_models.manifest import ENGINE_FOLDER, Manifest, Precision
+from dragoman_models.manifest import ENGINE_FOLDER, Manifest, Precision, checked_name
 from dragoman_models.networks.ctranslate2_spec import CONVERTIBLE_KINDS, save_for_ctranslate2
-from dragoman_models.records import describe
 from dragoman_models.store import ModelStore
 
 EngineName = Literal["ctranslate2", "pytorch"]
@@ -68,28 +65,23 @@ def _manifest(members: Sequence[Checkpoint], name: str, options: ExportOptions) 
             "These checkpoints share no direction, or ask for it by different tags. "
             "Export each by itself, and name them all in one route."
         )
-    try:
-        return Manifest(
-            name=name,
-            kind="language" if is_language else "translation",
-            engine=engine,
-            precision=precision,
-            tokenizer=first.tokenizer,
-            sources=dict.fromkeys(sources, ()),
-            targets=targets,
-            source_end=() if is_language else (END_PIECE,),
-            max_pieces=min(other.architecture.max_pieces for other in descriptions),
-            origin="trained: "
-            + ", ".join(
-                f"{other.architecture.kind} at step {other.step}" for other in descriptions
-            ),
-            licence=options.licence,
-            scores={f"validation {key}": score for key, score in first.scores.items()}
-            if len(members) == 1
-            else {},
-        )
-    except ValidationError as error:
-        raise InvalidInput(f"{name!r} cannot name a model. {describe(error)}") from error
+    return Manifest(
+        name=checked_name(name),
+        kind="language" if is_language else "translation",
+        engine=engine,
+        precision=precision,
+        tokenizer=first.tokenizer,
+        sources=dict.fromkeys(sources, ()),
+        targets=targets,
+        source_end=() if is_language else (END_PIECE,),
+        max_pieces=min(other.architecture.max_pieces for other in descriptions),
+        origin="trained: "
+        + ", ".join(f"{other.architecture.kind} at step {other.step}" for other in descriptions),
+        licence=options.licence,
+        scores={f"validation {key}": score for key, score in first.scores.items()}
+        if len(members) == 1
+        else {},
+    )
 
 
 def _engine_and_precision(

@@ -1,9 +1,11 @@
 """Everything that sets one model family apart from another, as data."""
 
+import re
 from typing import Literal
 
 from pydantic import Field
 
+from dragoman_models.errors import InvalidInput
 from dragoman_models.languages import Direction
 from dragoman_models.records import Record
 
@@ -12,6 +14,12 @@ ENGINE_FOLDER = "engine"
 NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 
 Precision = Literal["int8", "int8_float16", "float16", "bfloat16", "float32"]
+
+
+def checked_name(name: str) -> str:
+    if not re.fullmatch(NAME, name):
+        raise InvalidInput(f"{name!r} cannot name a model. Use letters, digits and .-_")
+    return name
 
 
 class TokenizerFiles(Record):

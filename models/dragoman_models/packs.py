@@ -10,7 +10,7 @@ from typing import IO
 from pydantic import ValidationError
 
 from dragoman_models.errors import InvalidInput, TooLarge
-from dragoman_models.manifest import MANIFEST_FILE, Manifest
+from dragoman_models.manifest import MANIFEST_FILE, Manifest, checked_name
 from dragoman_models.records import describe
 from dragoman_models.store import ModelStore, damage_in, writing
 
@@ -70,10 +70,7 @@ def _manifest(pack: zipfile.ZipFile, name: str | None) -> Manifest:
         is_own = path in manifest.checksums and path != MANIFEST_FILE
         if not (is_own and _RELATIVE_PATH.fullmatch(path)):
             raise _unusable(f"its manifest names {path[:80]!r}, which is no file of the model")
-    try:
-        return Manifest.model_validate(dict(manifest, name=name or manifest.name))
-    except ValidationError as error:
-        raise InvalidInput(f"{name!r} cannot name a model. Use letters, digits and .-_") from error
+    return manifest.model_copy(update={"name": checked_name(name or manifest.name)})
 
 
 def _unusable(cause: str) -> InvalidInput:

@@ -17,15 +17,21 @@ from dragoman_models.importers.engine_files import WEIGHTS, EngineFiles, read_js
 from dragoman_models.importers.families import Convention
 from dragoman_models.importers.options import ImportOptions
 from dragoman_models.importers.reports import Report, Step, Unusable
-from dragoman_models.manifest import ENGINE_FOLDER, NAME, Manifest, TargetTags, TokenizerFiles
+from dragoman_models.manifest import (
+    ENGINE_FOLDER,
+    Manifest,
+    TargetTags,
+    TokenizerFiles,
+    checked_name,
+)
 from dragoman_models.model import Model
 
 _MAX_PIECES = 512
 
 
 def build(options: ImportOptions, staged: Path, report: Report) -> Manifest:
-    if options.name is not None and not re.fullmatch(NAME, options.name):
-        raise InvalidInput(f"{options.name!r} cannot name a model. Use letters, digits and .-_")
+    if options.name is not None:
+        checked_name(options.name)
     try:
         with tempfile.TemporaryDirectory(dir=staged.parent) as scratch:
             origin, folder = _fetch(options, Path(scratch), report)
