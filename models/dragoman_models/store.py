@@ -15,6 +15,9 @@ from platformdirs import user_data_path
 from dragoman_models.errors import DragomanError, ModelError, NotFound
 from dragoman_models.manifest import MANIFEST_FILE, NAME, Manifest
 
+# The whole origin is a path in the store as it was, which may since have moved.
+_KEPT_ORIGIN = re.compile(r"[/\\]checkpoints[/\\]([0-9a-f]{16})$")
+
 
 def default_home() -> Path:
     return Path(os.environ.get("DRAGOMAN_HOME") or user_data_path("dragoman")).expanduser()
@@ -54,6 +57,15 @@ class ModelStore:
 
     def folder(self, manifest: Manifest) -> Path:
         return self._models / manifest.name / str(manifest.version)
+
+    def checkpoint_folder(self, weights: str) -> Path:
+        """Where the checkpoint is kept whose weights have this checksum."""
+        return self.home / "checkpoints" / weights[:16]
+
+    def kept_checkpoint(self, manifest: Manifest) -> Path | None:
+        """Of a model that was fine-tuned here."""
+        origin = _KEPT_ORIGIN.search(manifest.origin)
+        return self.checkpoint_folder(origin[1]) if origin else None
 
     def size(self, manifest: Manifest) -> int:
         """In bytes, on disk."""
@@ -115,6 +127,9 @@ class ModelStore:
             (folder / MANIFEST_FILE).unlink(missing_ok=True)
             for path in folder.iterdir():
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
+            kept = self.kept_checkpoint(manifest)
+            if kept and kept not in map(self.kept_checkpoint, self.manifests()):
+                shutil.rmtree(kept, ignore_errors=True)
 
     def _lock(self) -> FileLock:
         return FileLock(self.home / "models.lock")

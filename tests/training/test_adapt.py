@@ -12,10 +12,16 @@ from dragoman_models.languages import Direction
 from dragoman_models.pull import import_and_route
 from dragoman_models.routes import RouteStore
 from dragoman_models.store import ModelStore, default_home
+from dragoman_training.adaptation import Adaptation, candidates
+from dragoman_training.cli.adapt import _offer
 from dragoman_training.corpus import datasets
 from dragoman_training.corpus.holding_out import HoldOutSettings, hold_out
 from dragoman_training.corpus.shards import PreparedCorpus
+from dragoman_training.evaluation.results import Evaluation, Row, Score
+from dragoman_training.evaluation.run import RESULTS_FILE
+from dragoman_training.recipes.stored import STORED_FILE, Stored
 from tests.models import checkpoints
+from tests.models.tiny import add_cipher_model
 from tests.training.commands import dragoman, run_stages_in_this_process
 from tests.training.corpus.texts import stored_rows, write_aligned
 
@@ -59,7 +65,7 @@ def write_table(path, rows):
     return path
 
 
-def test_a_memory_becomes_a_better_route_only_when_asked(routes, mirror, tmp_path):
+def test_a_memory_becomes_a_better_route_only_when_asked(routes, mirror, tmp_path, monkeypatch):
     for name, code in ("src.eng", "en"), ("ref.deu", "de"):
         lines = [f"{line} {line}\r\n" for line in checkpoints.LINES[code]]
         (mirror / f"newstest2019-{name}.txt").write_text("".join(lines))
@@ -84,11 +90,34 @@ def test_a_memory_becomes_a_better_route_only_when_asked(routes, mirror, tmp_pat
     # Again, it starts from the public model, and so has nothing to do but compare.
     output = dragoman(*command, "--promote")
     assert "fine-tune is up to date" in output
-    assert "not significantly better" in output
+    assert "opus-en-de-adapted@1 already serves en-de" in output
+
     shutil.rmtree(tmp_path / "${run}")
+    moved = routes.models.home.rename(tmp_path / "restored")
+    monkeypatch.setenv("DRAGOMAN_HOME", str(moved))
+    routes = RouteStore(ModelStore(moved))
+    assert Adaptation(EN_DE, [str(memory)]).recipe(routes).parameters["model"] == "opus@1"
     dragoman(*command, "--model", "opus-en-de-adapted", "--dry-run")
     dragoman("routes", "rollback", "en-de")
     assert routes.get(EN_DE).forward == ("opus@1",)
+    assert len(list(moved.glob("checkpoints/*"))) == 1
+    dragoman("models", "remove", "opus-en-de-adapted", "--force")
+    assert list(moved.glob("checkpoints/*")) == []
+
+
+@pytest.mark.parametrize(("original", "served"), [(29, "tuned@1"), (31, "opus@1")])
+def test_a_winner_must_beat_the_original_too(routes, tmp_path, original, served):
+    bleu = {"current": 10, "original": original, "fine-tuned": 30}
+    scores = {name: {"BLEU": Score(value=n, margin=1, p_value=0.001)} for name, n in bleu.items()}
+    rows = [Row(system=name, direction="en-de", scores=own) for name, own in scores.items()]
+    for stage in "scores", "fine-tuned":
+        (tmp_path / stage).mkdir()
+    evaluation = Evaluation(test="test", baseline="first", rows=rows, signatures=())
+    evaluation.write(tmp_path / "scores" / RESULTS_FILE)
+    add_cipher_model(routes.models, "tuned")
+    Stored(models=[routes.models.get("tuned")]).write(tmp_path / "fine-tuned" / STORED_FILE)
+    _offer(candidates(EN_DE, tmp_path, ["scores"]), is_judged=True, promote=True, routes=routes)
+    assert routes.get(EN_DE).forward == (served,)
 
 
 def test_a_student_needs_only_source_text(routes, mirror, tmp_path):
@@ -113,6 +142,7 @@ def test_a_student_needs_only_source_text(routes, mirror, tmp_path):
         (["en-de", "a.tmx", "--test", "few"], InvalidInput, "too few lines"),
         (["en-de", "a.tmx", "--student", "--source-text", "few.de"], InvalidInput, "no text in en"),
         (["en-de", "few", "--set", "fine_tuning.rate=1"], InvalidInput, "has no part 'rate'"),
+        (["en-de", "few", "--name", "My model"], InvalidInput, "cannot name a model"),
         (["en-fr", "a.tmx"], NotFound, "models pull en-fr"),
         (["en-fr", "a.tmx", "--model", "opus"], InvalidInput, "does not translate en-fr"),
     ],

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dragoman_models.errors import InvalidInput, NotFound
-from dragoman_models.importers.origins import checkpoint_of, is_kept
+from dragoman_models.importers.origins import checkpoint_of
 from dragoman_models.languages import Direction
 from dragoman_models.manifest import Manifest
 from dragoman_models.promotion import MIN_LINES
@@ -93,7 +93,7 @@ class Adaptation:
         if not base.translates(self.direction):
             raise InvalidInput(f"{base.reference} does not translate {self.direction}.")
         if self.pairs:
-            checkpoint_of(base)
+            checkpoint_of(base, routes.models)
         return base
 
     def _served(self, routes: RouteStore) -> Manifest:
@@ -111,7 +111,7 @@ class Adaptation:
         stored = {manifest.reference: manifest for manifest in store.manifests()}
         for route in reversed(routes.history(self.direction).versions[: live.version]):
             model = stored.get(route.forward[0]) if route.forward else None
-            is_adapted = model and self.pairs and is_kept(model, store)
+            is_adapted = model and self.pairs and store.kept_checkpoint(model)
             if model and not (is_adapted or model.name.endswith("-student")):
                 return model
         return store.get(live.forward[0])
@@ -142,6 +142,7 @@ class Candidate:
     gain: float
     """In BLEU on the test set, over the current route or else the original model."""
     is_significant: bool
+    beats_original: bool
     general_gain: float | None
 
 
@@ -161,5 +162,10 @@ def candidates(direction: Direction, folder: Path, stages: Sequence[str]) -> lis
     for kind in filter(own.__contains__, _CANDIDATES):
         forward = model_names([str(folder / kind)])
         route = Route(**direction._asdict(), forward=forward, decoding=_CANDIDATES[kind])
-        found.append(Candidate(kind, route, *own[kind], general[kind][0] if general else None))
+        gain, is_significant = own[kind]
+        original_gain, _ = own.get("original") or own["current"]
+        general_gain = general[kind][0] if general else None
+        found.append(
+            Candidate(kind, route, gain, is_significant, gain > original_gain, general_gain)
+        )
     return found

@@ -10,12 +10,10 @@ from dragoman_models.importers.reports import ignore
 from dragoman_models.manifest import Manifest
 from dragoman_models.store import ModelStore, checksum
 
-_KEPT = "checkpoints"
 
-
-def checkpoint_of(manifest: Manifest) -> Path:
-    """The store keeps only the engine, so this is in the hub's cache, or where it was found."""
-    folder = Path(manifest.origin)
+def checkpoint_of(manifest: Manifest, store: ModelStore) -> Path:
+    """Unless it was fine-tuned here, this is in the hub's cache, or where it was found."""
+    folder = store.kept_checkpoint(manifest) or Path(manifest.origin)
     if hub.is_repository(manifest.origin):
         folder = hub.cached(manifest.origin) or hub.download(manifest.origin, ignore)
     if manifest.kind != "translation" or "model_type" not in read_json(folder / "config.json"):
@@ -30,12 +28,8 @@ def keep(checkpoint: Path, store: ModelStore) -> Path:
     """A copy that is named by its weights, for a checkpoint whose own folder will be reused."""
     from dragoman_models.checkpoint import replacing
 
-    folder = store.home / _KEPT / checksum(checkpoint / "model.safetensors")[:16]
+    folder = store.checkpoint_folder(checksum(checkpoint / "model.safetensors"))
     if not folder.exists():
         with replacing(folder) as draft:
             shutil.copytree(checkpoint, draft, dirs_exist_ok=True)
     return folder
-
-
-def is_kept(manifest: Manifest, store: ModelStore) -> bool:
-    return Path(manifest.origin).parent == (store.home / _KEPT).resolve()

@@ -34,7 +34,7 @@ def adapt(
         bool, typer.Option("--student", help="Also distil a small, fast model.")
     ] = False,
     source_text: Annotated[
-        Texts, typer.Option(help="Sentences without translations, for the student.")
+        Texts, typer.Option(help="Untranslated sentences for the student. Repeat for each file.")
     ] = None,
     name: Annotated[str | None, typer.Option(help="Of the result. Default: MODEL-adapted.")] = None,
     minutes: Annotated[
@@ -102,8 +102,12 @@ def _offer(made: list["Candidate"], is_judged: bool, promote: bool, routes: "Rou
     print()
     if not is_judged:
         print("The test set's translations are the teacher's, so its scores show only agreement.")
+    serving = routes.live().get(made[0].route.direction)
     for candidate in made:
         route = candidate.route
+        if serving and serving.forward == route.forward:
+            print(f"{route.forward[0]} already serves {route.direction}.")
+            continue
         effects = [f"{candidate.gain:+.1f} BLEU on your text"] * is_judged
         if candidate.general_gain is not None:
             effects.append(f"{candidate.general_gain:+.1f} BLEU on general text")
@@ -112,10 +116,12 @@ def _offer(made: list["Candidate"], is_judged: bool, promote: bool, routes: "Rou
         print(f"{', '.join([candidate.kind.capitalize(), *effects])}. To serve it:")
         print(f"    {shlex.join(command)}")
     tuned = made[0]
-    if not is_judged:
+    if not is_judged or (serving and serving.forward == tuned.route.forward):
         print("No route was changed.")
     elif tuned.gain <= 0 or not tuned.is_significant:
         print("The fine-tuned model is not significantly better, so no route was changed.")
+    elif not tuned.beats_original:
+        print("The original model is better than the fine-tuned one, so no route was changed.")
     elif promote or (sys.stdin.isatty() and typer.confirm("Serve the fine-tuned model now?")):
         live = routes.set(tuned.route)
         undo = f" `dragoman routes rollback {live.direction}` undoes this." * (live.version > 1)

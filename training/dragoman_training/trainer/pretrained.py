@@ -40,7 +40,7 @@ class _ImportedData(TrainingData):
 
     def __init__(self, config: TrainingConfig, store: ModelStore, reference: str) -> None:
         self.manifest = store.get(reference)
-        self.original = checkpoint_of(self.manifest)
+        self.original = checkpoint_of(self.manifest, store)
         self._folder = store.folder(self.manifest)
         self.pieces = EngineFiles(self._folder / ENGINE_FOLDER).vocabulary("target")
         self._indices = {piece: index for index, piece in enumerate(self.pieces)}
