@@ -1,5 +1,6 @@
 """The `dragoman` command. A subcommand's module is imported only when it is called."""
 
+import io
 import sys
 from difflib import get_close_matches
 from importlib import import_module
@@ -78,6 +79,8 @@ def _root(
 
 def main() -> None:
     """Exits with 2 for input that cannot be used, and with 1 for any other failure."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # A pipe on Windows would get a code page.
     try:
         app(prog_name="dragoman")
     except (DragomanError, OSError) as error:
