@@ -69,6 +69,7 @@ def validated(kind: type[Settings], settings: Any, name: str = "") -> Settings:
     try:
         return kind.model_validate(settings)
     except ValidationError as error:
-        raise InvalidInput(prefix + describe(error).replace("Value error, ", "")) from error
+        findings = describe(error).replace("Value error, ", "")
+        raise InvalidInput(prefix + findings.replace("valid tuple", "list like [a, b]")) from error
     except InvalidInput as error:
         raise InvalidInput(f"{prefix}{error}") from error

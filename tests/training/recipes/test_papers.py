@@ -1,6 +1,7 @@
 """The shipped recipes, whole, on number words."""
 
 import json
+import shutil
 
 import pytest
 
@@ -45,6 +46,9 @@ def run(tmp_path, monkeypatch):
         (tmp_path / "toy.yaml").write_text(json.dumps(recipe))
         arguments = tmp_path / "toy.yaml", "--data", tmp_path, "-o", tmp_path / "run"
         report = dragoman("recipe", "run", *arguments, "--cores", 1)
+        for state in (tmp_path / "run").glob("*/state.pt"):  # As users do, for the space.
+            state.unlink()
+            shutil.rmtree(state.with_name("checkpoints"))
         assert "to do" not in dragoman("recipe", "run", *arguments, "--dry-run")
         return report, RouteStore(ModelStore(default_home())).live()
 

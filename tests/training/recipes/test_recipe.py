@@ -66,6 +66,8 @@ def test_a_recipe_extends_another_and_a_parameter_replaces_a_stage(tmp_path):
         ("stages: {a: {join: {words: '${b}'}}}", r"\$\{b\} is no parameter or stage"),
         ("stages: {a: {join: {words: '${b}'}}, b: {join: {words: '${a}'}}}", "wait for each other"),
         ("stages: {a: {for: {x: [1, 2]}, join: {}}}", "name of its own"),
+        ("stages: {a: {for: {x: de-fr}, join: {}}}", "for: each variable takes a list"),
+        ("stages: {a: {join: {parts: x}}}", "parts: Input should be a list"),
         ("stages: {../a: {join: {}}}", "name of its own"),
         ("{parameters: {x: '${x}'}, stages: {a: {join: {words: '${x}'}}}}", "contains itself"),
         ("{parameters: {x: [1]}, stages: {a: {join: {words: 'a ${x}'}}}}", "longer text"),
@@ -78,6 +80,27 @@ def test_a_recipe_extends_another_and_a_parameter_replaces_a_stage(tmp_path):
 def test_a_faulty_recipe_is_explained(tmp_path, text, message):
     with pytest.raises(DragomanError, match=message):
         steps(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("stage", "message"),
+    [
+        ("route: {directions: [de-fr], forward: ['${trained}']}", "models from trained"),
+        (
+            "evaluate: {test: t, directions: [de-fr], systems: [{name: a, routes: ['${stored}']}]}",
+            "routes from stored, .* kind tune or route",
+        ),
+    ],
+)
+def test_a_stage_of_the_wrong_kind_is_refused_before_anything_runs(tmp_path, stage, message):
+    (tmp_path / "recipe.yaml").write_text(f"""
+      stages:
+        trained: {{train: {{corpora: c, start_from: s, stop: {{steps: 1}}}}}}
+        stored: {{export: {{checkpoints: ["${{trained}}"], name: a}}}}
+        last: {{{stage}}}
+    """)
+    with pytest.raises(InvalidInput, match=f"Stage last takes {message}"):
+        command("run", tmp_path / "recipe.yaml", "--dry-run")
 
 
 def command(*arguments):
@@ -120,3 +143,5 @@ def test_stages_follow_the_store(tmp_path):
     assert scoring.looks_up(routes) != before[1]
     assert not stage.is_in_effect(context)
     assert "en-de@3 is live in place of en-de@2" in stage.run(context)
+    with pytest.raises(InvalidInput, match="`reverse` fits en-fr, which needs one for fr-en"):
+        stage.model_copy(update={"reverse": ("german",)}).run(context)

@@ -10,7 +10,14 @@ from itertools import product
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ConfigDict, Field, PositiveInt
+from pydantic import (
+    ConfigDict,
+    Field,
+    PositiveInt,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+)
 
 from dragoman_models.errors import InvalidInput, NotFound
 from dragoman_models.languages import Direction
@@ -37,6 +44,16 @@ class StageEntry(Record):
     number stands for the list that counts up to it."""
     cores: PositiveInt | Literal["all"] | None = None
     """By default, stages that can start share the free cores."""
+
+    @field_validator("each", mode="wrap")
+    @classmethod
+    def _is_a_loop(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return validate(given)
+        except ValidationError as error:  # It would list every branch of the union.
+            raise ValueError(
+                f"each variable takes a list like [a, b] or a count from 1, unlike in {given}"
+            ) from error
 
     def variables(self) -> list[dict[str, Any]]:
         if isinstance(self.each, list):
@@ -141,11 +158,27 @@ def plan(recipe: Recipe, folder: Path, kinds: Mapping[str, type[Stage]]) -> list
         scope = _Scope(name, values, {other: folder / other for other in entries if other != name})
         stage = validated(kinds[kind], scope.fill(settings or {}), f"Stage {name}")
         steps[name] = Step(name, kind, stage, frozenset(scope.used), entry.cores)
+    for step in steps.values():
+        _check_products(step, {str(folder / name): steps[name] for name in step.needs}, kinds)
     try:
         order = TopologicalSorter({name: sorted(step.needs) for name, step in steps.items()})
         return [steps[name] for name in order.static_order()]
     except CycleError as error:
         raise InvalidInput(f"Stages wait for each other: {', '.join(error.args[1])}.") from error
+
+
+def _check_products(
+    step: Step, needs: Mapping[str, Step], kinds: Mapping[str, type[Stage]]
+) -> None:
+    """`needs` is by folder. A mix-up would otherwise come out only after the training."""
+    for wanted, entries in step.stage.draws_on().items():
+        for other in filter(None, map(needs.get, entries)):
+            if other.stage.stores != wanted:
+                able = " or ".join(name for name, kind in kinds.items() if kind.stores == wanted)
+                raise InvalidInput(
+                    f"Stage {step.name} takes {wanted} from {other.name}, which stores none. "
+                    f"Name a stage of the kind {able}."
+                )
 
 
 def _expanded(recipe: Recipe) -> Iterator[tuple[str, StageEntry, dict[str, Any]]]:

@@ -29,7 +29,7 @@ def model_names(entries: Iterable[str | None]) -> tuple[str, ...]:
     names: list[str] = []
     for entry in filter(None, entries):
         stored = _stored(entry)
-        names += [model.reference for model in stored.models] if stored else [entry]
+        names += [model.reference for model in stored.models] or [entry]
     return tuple(names)
 
 
@@ -37,11 +37,11 @@ def routes_named(entries: Iterable[str | Route]) -> tuple[str | Route, ...]:
     """Replaces the folders of stages by their routes."""
     routes: list[str | Route] = []
     for entry in entries:
-        stored = _stored(entry) if isinstance(entry, str) else None
-        routes += stored.routes if stored else [entry]
+        stored = _stored(entry) if isinstance(entry, str) else Stored()
+        routes += stored.routes or [entry]
     return tuple(routes)
 
 
-def _stored(entry: str) -> Stored | None:
+def _stored(entry: str) -> Stored:
     path = Path(entry, STORED_FILE)
-    return Stored.read(path) if path.is_absolute() and path.exists() else None
+    return Stored.read(path) if path.is_absolute() and path.exists() else Stored()

@@ -1,13 +1,13 @@
 """Stages that train."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import ClassVar, Self
 
 from pydantic import field_validator
 
 from dragoman_models.routes import RouteStore
-from dragoman_training.recipes.stage import Context, Stage
+from dragoman_training.recipes.stage import Context, Product, Stage
 from dragoman_training.recipes.stored import model_names
 from dragoman_training.trainer.config import TrainingConfig
 from dragoman_training.trainer.search import SearchConfig, search, search_table
@@ -16,6 +16,7 @@ from dragoman_training.trainer.search import SearchConfig, search, search_table
 class TrainStage(TrainingConfig, Stage):
     resumes = True
     incidental: ClassVar[set[str]] = {"hardware", "save_minutes"}
+    result = "model/"
 
     output: Path = Path()
 
@@ -36,6 +37,9 @@ class TrainStage(TrainingConfig, Stage):
     def reads(self) -> Iterable[str | Path]:
         teachers = self.distillation.teachers if self.distillation else ()
         return filter(None, (*self.corpora, self.start_from, *teachers))
+
+    def draws_on(self) -> Mapping[Product, Iterable[str]]:
+        return {"models": filter(None, [self.pretrained])}
 
     def looks_up(self, routes: RouteStore) -> Iterable[str]:
         return [routes.models.get(name).reference for name in model_names([self.pretrained])]

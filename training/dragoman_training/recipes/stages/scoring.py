@@ -1,6 +1,6 @@
 """Stages that make a recipe's report."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from pydantic import Field
@@ -8,7 +8,7 @@ from pydantic import Field
 from dragoman_models.routes import RouteStore
 from dragoman_training.evaluation.run import GRID_FILE, EvaluationSettings, evaluate
 from dragoman_training.evaluation.systems import System
-from dragoman_training.recipes.stage import Context, Stage
+from dragoman_training.recipes.stage import Context, Product, Stage
 from dragoman_training.recipes.stored import model_names, routes_named
 
 _CURVES_FILE = "curves.png"
@@ -30,6 +30,13 @@ class EvaluateStage(EvaluationSettings, Stage):
     def reads(self) -> Iterable[str | Path]:
         files = (system.file(way) for system in self.systems for way in self.all_directions)
         return filter(None, (self.test, self.spbleu, *files))
+
+    def draws_on(self) -> Mapping[Product, Iterable[str]]:
+        routes = (route for system in self.systems for route in system.routes)
+        return {
+            "models": [model for system in self.systems for model in system.models],
+            "routes": [route for route in routes if isinstance(route, str)],
+        }
 
     def looks_up(self, routes: RouteStore) -> Iterable[str]:
         return [

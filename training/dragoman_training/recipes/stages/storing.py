@@ -1,28 +1,30 @@
 """Stages that put models into the store, and make routes of them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
+from dragoman_models.errors import InvalidInput
 from dragoman_models.hardware import Hardware
 from dragoman_models.importers import ImportOptions, import_model
 from dragoman_models.importers.origins import keep
 from dragoman_models.languages import Direction
-from dragoman_models.manifest import NAME, Manifest, Precision
+from dragoman_models.manifest import Manifest, Precision, checked_name
 from dragoman_models.reranking import Weights
 from dragoman_models.routes import Decoding, Route, RouteStore
 from dragoman_training.evaluation.run import Directions, held_out_sets
-from dragoman_training.recipes.stage import Context, Stage
+from dragoman_training.recipes.stage import Context, Product, Stage
 from dragoman_training.recipes.stored import STORED_FILE, Stored, model_names
 from dragoman_training.trainer.config import DirectionName
 
-ModelName = Annotated[str, Field(pattern=f"^{NAME}$")]
+ModelName = Annotated[str, AfterValidator(checked_name)]
 
 
 class _StoringStage(Stage):
     uses_many_cores = False
+    stores: ClassVar[Product] = "models"
 
     def is_in_effect(self, context: Context) -> bool:
         return Stored.read(context.folder / STORED_FILE).is_in(context.routes)
@@ -74,6 +76,7 @@ class TuneStage(Directions, _StoringStage):
     """Routes for later stages to score. Each direction gets the models that can serve it."""
 
     uses_many_cores = True
+    stores = "routes"
 
     forward: tuple[str, ...] = Field(min_length=1)
     reverse: tuple[str, ...] = ()
@@ -91,8 +94,11 @@ class TuneStage(Directions, _StoringStage):
     def reads(self) -> Iterable[str | Path]:
         return filter(None, [self.tune_on])
 
+    def draws_on(self) -> Mapping[Product, Iterable[str]]:
+        return {"models": (*self.forward, *self.reverse, *self.language_model)}
+
     def looks_up(self, routes: RouteStore) -> Iterable[str]:
-        names = model_names((*self.forward, *self.reverse, *self.language_model))
+        names = model_names(self.draws_on()["models"])
         return [routes.models.get(name).reference for name in names]
 
     @property
@@ -117,22 +123,26 @@ class TuneStage(Directions, _StoringStage):
         return tuned
 
     def _route(self, direction: Direction, routes: RouteStore) -> Route:
-        def fitting(entries: Sequence[str], way: Direction | None) -> tuple[str, ...]:
-            """If none fits, all do, so that the store says what is wrong with them."""
-            manifests = [routes.models.get(name) for name in model_names(entries)]
+        def fitting(role: str, way: Direction | None) -> tuple[str, ...]:
+            manifests = [routes.models.get(name) for name in model_names(getattr(self, role))]
             able = [
-                m
+                m.reference
                 for m in manifests
                 if (m.translates(way) if way else direction.target in m.targets)
             ]
-            return tuple(manifest.reference for manifest in able or manifests)
+            if manifests and not able:
+                raise InvalidInput(
+                    f"No model in `{role}` fits {direction}, which needs one for "
+                    f"{way or direction.target}."
+                )
+            return tuple(able)
 
         return Route(
             source=direction.source,
             target=direction.target,
-            forward=fitting(self.forward, direction),
-            reverse=next(iter(fitting(self.reverse, direction.reversed)), None),
-            language_model=next(iter(fitting(self.language_model, None)), None),
+            forward=fitting("forward", direction),
+            reverse=next(iter(fitting("reverse", direction.reversed)), None),
+            language_model=next(iter(fitting("language_model", None)), None),
             weights=self.weights,
             decoding=self.decoding,
         )
