@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 import sqlalchemy as sa
+from filelock import FileLock
 
 from dragoman.database import Unavailable
 from dragoman.database.migrations import upgrade
@@ -101,11 +102,14 @@ def now(connection: sa.Connection) -> float:
 
 
 def _sqlite(path: Path) -> sa.Engine:
+    # SQLite fails at once, whatever its timeout, if two connections switch a new file to WAL.
+    opening = FileLock(f"{path}.lock", mode=0o600)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        # Not `touch`: closing a file drops every lock that this process holds on it.
-        if not path.exists():
-            path.touch(mode=0o600)
+        with opening:
+            # Not `touch`: closing a file drops every lock that this process holds on it.
+            if not path.exists():
+                path.touch(mode=0o600)
     except OSError as error:
         raise Unavailable(f"Cannot create {path}: {error.strerror}. Set DRAGOMAN_HOME.") from error
     engine = sa.create_engine(
@@ -116,14 +120,15 @@ def _sqlite(path: Path) -> sa.Engine:
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: Any, record: object) -> None:
-        for pragma in (
-            "auto_vacuum = FULL",
-            "journal_mode = WAL",
-            f"journal_size_limit = {2**24}",
-            "foreign_keys = ON",
-            "secure_delete = ON",
-        ):
-            connection.execute(f"PRAGMA {pragma}")
+        with opening:
+            for pragma in (
+                "auto_vacuum = FULL",
+                "journal_mode = WAL",
+                f"journal_size_limit = {2**24}",
+                "foreign_keys = ON",
+                "secure_delete = ON",
+            ):
+                connection.execute(f"PRAGMA {pragma}")
 
     @sa.event.listens_for(engine, "begin")
     def begin(connection: sa.Connection) -> None:
