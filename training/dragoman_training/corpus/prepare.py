@@ -133,10 +133,11 @@ def _names(sources: Sequence[Source]) -> list[str]:
 def prepare(settings: CorpusSettings, folder: Path, progress: Progress = silent) -> PreparedCorpus:
     parts = find_parts(settings)
     training = [part for part in parts if part.shard.split == "train"]
-    held_out = [(part.shard, part.source.read()) for part in parts if part.shard.split != "train"]
+    evaluation = [part for part in parts if part.shard.split != "train"]
+    held_out = [(part.shard, part.source.read()) for part in evaluation]
     base = PreparedCorpus(settings.extends) if settings.extends else None
     other_sets = find_monolingual(settings.exclude, settings.languages)
-    sets = [*(part.source for part in parts if part.shard.split != "train"), *other_sets]
+    sets = [part.source for part in evaluation] + other_sets
     check(sets, settings.cleaning.identify_languages, progress)
     excluded = [source.read() for source in other_sets]
     excluded += base.held_out().values() if base else ()

@@ -93,9 +93,8 @@ class Workspace:
             return None
         for name, size in record.outcome.sizes.items():
             path = self.folder / step.name / name
-            if name.startswith(step.stage.result) and (
-                not path.is_file() or path.stat().st_size != size
-            ):
+            is_intact = path.is_file() and path.stat().st_size == size
+            if name.startswith(step.stage.result) and not is_intact:
                 return None
         return record.outcome if step.stage.is_in_effect(self.context(step)) else None
 
