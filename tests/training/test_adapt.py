@@ -105,10 +105,19 @@ def test_a_memory_becomes_a_better_route_only_when_asked(routes, mirror, tmp_pat
     assert list(moved.glob("checkpoints/*")) == []
 
 
-@pytest.mark.parametrize(("original", "served"), [(29, "tuned@1"), (31, "opus@1")])
-def test_a_winner_must_beat_the_original_too(routes, tmp_path, original, served):
+@pytest.mark.parametrize(
+    ("original", "p", "verdict", "served"),
+    [
+        (29, 0.001, "is live", "tuned@1"),
+        (29, 0.3, "not significantly better", "opus@1"),
+        (31, 0.001, "original model is better", "opus@1"),
+    ],
+)
+def test_a_winner_is_significantly_better_and_beats_the_original(
+    routes, tmp_path, capsys, original, p, verdict, served
+):
     bleu = {"current": 10, "original": original, "fine-tuned": 30}
-    scores = {name: {"BLEU": Score(value=n, margin=1, p_value=0.001)} for name, n in bleu.items()}
+    scores = {name: {"BLEU": Score(value=n, margin=1, p_value=p)} for name, n in bleu.items()}
     rows = [Row(system=name, direction="en-de", scores=own) for name, own in scores.items()]
     for stage in "scores", "fine-tuned":
         (tmp_path / stage).mkdir()
@@ -117,6 +126,7 @@ def test_a_winner_must_beat_the_original_too(routes, tmp_path, original, served)
     add_cipher_model(routes.models, "tuned")
     Stored(models=[routes.models.get("tuned")]).write(tmp_path / "fine-tuned" / STORED_FILE)
     _offer(candidates(EN_DE, tmp_path, ["scores"]), is_judged=True, promote=True, routes=routes)
+    assert verdict in capsys.readouterr().out
     assert routes.get(EN_DE).forward == (served,)
 
 
