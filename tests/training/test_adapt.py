@@ -7,7 +7,8 @@ from itertools import product
 import pytest
 
 from dragoman_models.errors import InvalidInput, NotFound
-from dragoman_models.importers import ImportOptions
+from dragoman_models.importers import ImportOptions, import_model
+from dragoman_models.importers.origins import checkpoint_of
 from dragoman_models.languages import Direction
 from dragoman_models.pull import import_and_route
 from dragoman_models.routes import RouteStore
@@ -100,7 +101,9 @@ def test_a_memory_becomes_a_better_route_only_when_asked(routes, mirror, tmp_pat
     dragoman(*command, "--model", "opus-en-de-adapted", "--dry-run")
     dragoman("routes", "rollback", "en-de")
     assert routes.get(EN_DE).forward == ("opus@1",)
-    assert len(list(moved.glob("checkpoints/*"))) == 1
+    (kept,) = moved.glob("checkpoints/*")
+    other = ModelStore(tmp_path / "other")
+    assert checkpoint_of(import_model(ImportOptions(str(kept), "copy"), other), other) == kept
     dragoman("models", "remove", "opus-en-de-adapted", "--force")
     assert list(moved.glob("checkpoints/*")) == []
 
@@ -165,6 +168,22 @@ def test_what_cannot_work_is_refused_at_once(
     with pytest.raises(error, match=message):
         dragoman("adapt", *arguments, "--general", "none", "-o", tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_a_general_set_with_swapped_languages_is_refused(routes, tmp_path):
+    pairs = [
+        (
+            f"The {n} children are playing in the garden.",
+            f"Die {n} Kinder spielen draußen im Garten.",
+        )
+        for n in range(2, 14)
+    ]
+    text = write_aligned(tmp_path / "text", pairs, EN_DE)
+    swapped = write_aligned(tmp_path / "swapped", pairs, EN_DE.reversed)
+    command = ["adapt", "en-de", "--student", "--source-text", text, "--dry-run", "--general"]
+    assert "general-scores" in dragoman(*command, text)
+    with pytest.raises(InvalidInput, match=r"should be en in .*swapped\.en reads as de"):
+        dragoman(*command, swapped)
 
 
 def held_out(folder, pattern):

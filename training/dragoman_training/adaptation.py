@@ -11,11 +11,15 @@ from dragoman_models.languages import Direction
 from dragoman_models.manifest import Manifest
 from dragoman_models.promotion import MIN_LINES
 from dragoman_models.routes import Decoding, Route, RouteStore
-from dragoman_training.corpus.sources import find_monolingual
+from dragoman_training.corpus import survey
+from dragoman_training.corpus.cleaning import CleaningSettings
+from dragoman_training.corpus.sources import find_monolingual, find_parallel
+from dragoman_training.corpus.workers import silent
 from dragoman_training.evaluation.results import Evaluation
 from dragoman_training.evaluation.run import RESULTS_FILE, held_out_sets
 from dragoman_training.recipes.recipe import Recipe, literal, read_recipe, shipped_recipes
 from dragoman_training.recipes.stored import model_names
+from dragoman_training.settings import validated
 
 _FINE_TUNING = ("fine-tune", "fine-tuned")
 _DISTILLATION = ("distilled", "student-corpus", "train-student", "student")
@@ -72,7 +76,12 @@ class Adaptation:
             parameters["taught"] = ["${corpus}", "${source-text}"]
             stages["source-text"] = {"prepare": text | {"extends": "${corpus}"}}
         changes = {"parameters": parameters, "stages": stages}
-        return read_recipe(shipped_recipes()["adapt"], assignments, changes)
+        recipe = read_recipe(shipped_recipes()["adapt"], assignments, changes)
+        if self.general:
+            cleaning = validated(CleaningSettings, recipe.parameters["cleaning"], "cleaning")
+            sets = find_parallel([self.general], self.direction)
+            survey.check(sets, cleaning.identify_languages, silent)
+        return recipe
 
     def _check(self) -> None:
         """Finds now what would otherwise come out after the training."""

@@ -13,7 +13,8 @@ from dragoman_models.store import ModelStore, checksum
 
 def checkpoint_of(manifest: Manifest, store: ModelStore) -> Path:
     """Unless it was fine-tuned here, this is in the hub's cache, or where it was found."""
-    folder = store.kept_checkpoint(manifest) or Path(manifest.origin)
+    kept = store.kept_checkpoint(manifest)
+    folder = kept if kept and kept.exists() else Path(manifest.origin)
     if hub.is_repository(manifest.origin):
         folder = hub.cached(manifest.origin) or hub.download(manifest.origin, ignore)
     if manifest.kind != "translation" or "model_type" not in read_json(folder / "config.json"):
