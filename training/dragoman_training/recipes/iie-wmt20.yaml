@@ -27,7 +27,8 @@ parameters:
   batches: {pieces: 4096, per_step: 16, tag_back_translations: false}
   optimizers:
     first: {learning_rate: 0.0007, warmup_steps: 4000}
-    later: {learning_rate: 0.0003, warmup_steps: 4000}
+    later: &later {learning_rate: 0.0003, warmup_steps: 4000}
+    distilled: *later
     last: {learning_rate: 0.00005, warmup_steps: 10, schedule: linear}
   stops:
     first: &long {steps: 200000, patience: 10}
@@ -120,7 +121,7 @@ stages:
       corpora: ["${corpus}", "${back-translated-${rounds}}", "${taught-by-* except taught-by-${member}}"]
       network: ${networks.${member}}
       start_from: ${${member}-${rounds}-${pair}}
-      optimizer: ${optimizers.later}
+      optimizer: ${optimizers.distilled}
       stop: ${stops.distilled}
 
   in-domain:
